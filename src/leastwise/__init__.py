@@ -1,0 +1,3 @@
+"""Linear regression that keeps its digits, reads your spreadsheet and explains itself."""
+
+__version__ = "0.1.0"
