@@ -1,0 +1,82 @@
+"""How one column is read, and how its values are shown."""
+
+import math
+import re
+import unicodedata
+from datetime import datetime, timedelta
+from typing import Annotated, Literal
+
+import msgspec
+
+Kind = Literal["number", "text", "boolean", "date"]
+Mark = Literal[".", ","]
+DateOrder = Literal["dmy", "mdy", "ymd"]
+
+EPOCH = datetime(1970, 1, 1)
+_INVISIBLE = re.compile("[\u200b\u200e\u200f\u2060\ufeff]")
+
+
+class Column(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """How one column is read. Saved in model files, so it holds no cell text."""
+
+    name: str
+    kind: Kind = "number"
+    float32: bool = False
+    fold_case: bool = False
+    #: None while nothing has settled it: only cells that read one way are then accepted.
+    decimal: Mark | None = None
+    #: A currency, or "%".
+    unit: Annotated[str, msgspec.Meta(max_length=4)] = ""
+    unit_after: bool = False
+    date_order: DateOrder | None = None
+
+    def show(self, value: float) -> str:
+        """A value for people, in the column's unit: `$68,274`, `12%`, `2021-08-13`."""
+        if not math.isfinite(value):
+            return "–" if math.isnan(value) else str(value)
+        if self.kind == "date":
+            return _show_date(value)
+        if self.unit == "%":
+            return f"{_show_number(value * 100)}%"
+        if not self.unit:
+            is_year = 1000 <= value < 2200 and value == int(value)
+            return str(int(value)) if is_year else _show_number(value)
+        amount = _show_money(abs(value))
+        sign = "-" if value < 0 else ""
+        if self.unit_after:
+            return f"{sign}{amount} {self.unit}"
+        return f"{sign}{self.unit}{' ' if self.unit.isalpha() else ''}{amount}"
+
+    def key(self, spelling: str) -> str:
+        """The identity of a level."""
+        return fold(spelling) if self.fold_case else spelling
+
+
+def trim(text: str) -> str:
+    """Without outer spaces or invisible marks, and with accents in their composed form."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
+    return text.strip()
+
+
+def fold(text: str) -> str:
+    """What is left when case and spacing are ignored."""
+    return " ".join(trim(text).casefold().split())
+
+
+def _show_number(value: float) -> str:
+    return f"{value:,.0f}" if 10_000 <= abs(value) < 1e15 else f"{value + 0.0:,.6g}"
+
+
+def _show_money(amount: float) -> str:
+    if amount >= 1e15 or 0 < amount < 0.1:
+        return f"{amount:.3g}"
+    return f"{amount:,.0f}" if amount >= 1000 or amount == int(amount) else f"{amount:.2f}"
+
+
+def _show_date(days: float) -> str:
+    try:
+        moment = EPOCH + timedelta(seconds=round(days * 86400))
+    except OverflowError:
+        return f"day {days:.6g}"
+    return moment.isoformat(" ").removesuffix(" 00:00:00")

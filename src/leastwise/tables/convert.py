@@ -1,0 +1,284 @@
+"""Holding every cell to its column's convention."""
+
+from __future__ import annotations
+
+import math
+import numbers
+import re
+from collections import Counter
+from datetime import date, timedelta
+from decimal import Decimal
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leastwise.errors import LeastwiseError
+from leastwise.tables.block import Event, Levels, Origin, Record
+from leastwise.tables.column import Column, fold, trim
+from leastwise.tables.dates import date_value, days_of, readings
+from leastwise.tables.numerals import DASHES, NO_VALUE, means_no_number, numeral
+from leastwise.tables.options import ReadOptions
+from leastwise.tables.source import Cells, Coded, coded, quoted
+from leastwise.wording import printable
+
+if TYPE_CHECKING:
+    import polars as pl
+
+TRUTH = {"true": "True", "false": "False"}
+_LOOSE_TRUTH = TRUTH | {"yes": "True", "no": "False", "1": "True", "0": "False"}
+_FIX = "Fix those cells, or treat them as missing with --missing {cell}."
+_FAULTS = {
+    "text": ("has text in it", _FIX),
+    "date": ("has something that is not a date in it", _FIX),
+    "truth": ("has something other than true or false in it", _FIX),
+    "dash": (
+        "has a dash, which among amounts of money can mean zero or unknown",
+        "Say which with --dash zero or --dash missing.",
+    ),
+    "two numbers": (
+        "has a number that reads two ways",
+        'Give the decimal mark with --decimal "." or --decimal ",".',
+    ),
+    "mark": (
+        "has a number that does not go with its decimal mark",
+        "Write the column's numbers in one way, or give the mark with --decimal.",
+    ),
+    "unit": ("mixes units", "Write the whole column in one unit."),
+    "two dates": (
+        "has a date that reads two ways",
+        "Give the order with --date-order dmy or --date-order mdy.",
+    ),
+    "order": (
+        "has a date that does not go with its order of day and month",
+        "Write the column's dates in one way, or give the order with --date-order.",
+    ),
+}
+
+
+class CellError(LeastwiseError):
+    """A cell that breaks its column's convention."""
+
+    column = ""
+
+
+class _Unreadable(Exception):
+    """Carries a key of `_FAULTS`."""
+
+
+class Converter:
+    """Turns one column's cells into numbers or levels."""
+
+    def __init__(self, column: Column, options: ReadOptions, typed: bool) -> None:
+        self.column, self.dash, self.typed = column, options.dash, typed
+        self.missing_text = {fold(code) for code in options.missing}
+        self.missing_numbers = missing_numbers(options)
+
+    def numbers(self, cells: Cells, origin: Origin) -> tuple[NDArray[Any], Record]:
+        events: Counter[Event] = Counter()
+        if isinstance(cells, np.ndarray):
+            values = self._from_array(cells)
+        elif isinstance(cells, list | Coded) or self.column.kind == "date":
+            values = self._one_by_one(coded(cells), origin, events)
+        else:
+            values = self._from_text(cells, origin, events)
+        for code in self.missing_numbers if self.column.kind == "number" else ():
+            if count := int(np.count_nonzero(found := values == code)):
+                events["missing", self.column.name, f"{code:.15g}"] += count
+                values = np.where(found, np.nan, values)
+        return values, Record(events)
+
+    def levels(self, cells: Cells, origin: Origin) -> tuple[Levels, Record]:
+        distinct = coded(cells)
+        position: dict[str, int] = {}
+        seen: dict[tuple[str, str], int] = {}
+        recode = [-1] * (len(distinct.values) + 1)
+        for at, (value, count) in enumerate(zip(distinct.values, distinct.counts(), strict=True)):
+            try:
+                text = self._spelling(value) if count else None
+            except _Unreadable as fault:
+                raise self._error(str(fault), value, distinct.codes == at, origin) from None
+            if text is not None:
+                key = self.column.key(text)
+                recode[at] = position.setdefault(key, len(position))
+                seen[key, text] = seen.get((key, text), 0) + count
+        codes = np.array(recode, dtype=np.int32).take(distinct.codes)
+        return Levels(codes, list(position)), Record(seen={self.column.name: seen})
+
+    def _spelling(self, value: object) -> str | None:
+        text = spelt(value)
+        if not text or text.isspace() or self._declared_missing(text):
+            return None
+        if self.column.kind == "boolean":
+            if fold(text) not in _LOOSE_TRUTH and not means_no_number(text):
+                raise _Unreadable("truth")
+            return _LOOSE_TRUTH.get(fold(text))
+        if self.typed and not self.column.fold_case:
+            return text
+        text = trim(text)
+        return None if text.lower() in NO_VALUE else text
+
+    def _declared_missing(self, text: str) -> bool:
+        if not self.missing_text:
+            return False
+        found = numeral(text) if self.missing_numbers else None
+        return fold(text) in self.missing_text or (
+            found is not None and found.value(self.column.decimal) in self.missing_numbers
+        )
+
+    def _from_array(self, cells: NDArray[Any]) -> NDArray[Any]:
+        kind, name = cells.dtype.kind, printable(self.column.name)
+        if kind == "M" and self.column.kind != "date":
+            raise LeastwiseError(f"{name} holds dates here, but numbers are needed.")
+        if kind == "M":
+            return np.asarray((cells - np.datetime64(0, "D")) / np.timedelta64(1, "D"))
+        if self.column.kind == "date" and (kind == "m" or not np.isnan(cells).all()):
+            raise LeastwiseError(f"{name} holds numbers here. Give dates, such as 2021-08-13.")
+        if kind == "m":
+            return np.asarray(cells / np.timedelta64(1, "D"))
+        as_it_is = (kind in "iu" or cells.dtype.char in "fd") and cells.dtype.isnative
+        return cells if as_it_is else cells.astype(np.float64)
+
+    def _from_text(self, text: pl.Series, origin: Origin, events: Counter[Event]) -> NDArray[Any]:
+        """Polars reads the regular cells, which leaves few for the full grammar."""
+        import polars as pl
+
+        text = text.cast(pl.String)
+        quick = _regular_numbers(text, self.column)
+        if quick.null_count() == text.null_count():
+            return quick.to_numpy()
+        rows = (quick.is_null() & text.is_not_null()).arg_true().to_numpy().astype(np.intp)
+        among = Origin(origin.lines(rows), origin.noun, origin.file)
+        values = quick.to_numpy(writable=True)
+        values[rows] = self._one_by_one(coded(text.gather(rows)), among, events)
+        return values
+
+    def _one_by_one(self, distinct: Coded, origin: Origin, events: Counter[Event]) -> NDArray[Any]:
+        values = [math.nan] * (len(distinct.values) + 1)
+        faults: dict[int, str] = {}
+        for at, (cell, count) in enumerate(zip(distinct.values, distinct.counts(), strict=True)):
+            try:
+                values[at] = self._number(cell) if count else 0.0
+            except _Unreadable as fault:
+                faults[at] = str(fault)
+                continue
+            if values[at] != values[at] and isinstance(cell, str) and (marker := _marker(cell)):
+                events["missing", self.column.name, marker] += count
+        if faults:
+            bad = np.isin(distinct.codes, list(faults))
+            first = int(distinct.codes[bad.argmax()])
+            raise self._error(faults[first], distinct.values[first], bad, origin)
+        return np.array(values).take(distinct.codes)
+
+    def _number(self, cell: object) -> float:
+        if not isinstance(cell, str):
+            return self._native(cell)
+        if self.missing_text and fold(cell) in self.missing_text:
+            return math.nan
+        value = self._date(cell) if self.column.kind == "date" else self._numeral(cell)
+        if value is not None:
+            return value
+        if trim(cell) in DASHES and self.column.kind == "number":
+            if self.dash == "zero":
+                return 0.0
+            if self.dash is None and self.column.unit not in ("", "%"):
+                raise _Unreadable("dash")
+        if means_no_number(cell):
+            return math.nan
+        raise _Unreadable("date" if self.column.kind == "date" else "text")
+
+    def _native(self, cell: object) -> float:
+        if cell is None or cell != cell:
+            return math.nan
+        if self.column.kind == "date":
+            if isinstance(cell, date):
+                return days_of(cell)
+            raise _Unreadable("date")
+        if isinstance(cell, timedelta):
+            return cell / timedelta(days=1)
+        if not isinstance(cell, NUMBER_TYPES):
+            raise _Unreadable("text")
+        try:
+            return float(cell)
+        except OverflowError:
+            return math.inf
+
+    def _numeral(self, cell: str) -> float | None:
+        found, unit = numeral(cell), self.column.unit
+        if found is None:
+            return None
+        value = found.value(self.column.decimal)
+        if value is None:
+            raise _Unreadable("two numbers" if found.ambiguous else "mark")
+        # A bare 15 among percentages could be 15% or 1500%; a bare amount among money is safe.
+        clash = found.unit != unit and ("%" in (found.unit, unit) or (found.unit and unit))
+        if clash and value != 0 and value not in self.missing_numbers:
+            raise _Unreadable("unit")
+        return value
+
+    def _date(self, cell: str) -> float | None:
+        found = readings(cell)
+        value = date_value(found, self.column.date_order)
+        if found and value is None:
+            raise _Unreadable("order" if self.column.date_order else "two dates")
+        return None if self._declared_missing(cell) else value
+
+    def _error(self, fault: str, cell: object, bad: NDArray[Any], origin: Origin) -> LeastwiseError:
+        symptom, remedy = _FAULTS[fault]
+        place = f"{'on' if origin.noun == 'line' else 'in'} {origin.where(np.flatnonzero(bad))}"
+        error = CellError(
+            f"{printable(self.column.name)} {symptom}: {quoted(cell)} {place}.\n"
+            + remedy.format(cell=quoted(cell))
+        )
+        error.column = self.column.name
+        return error
+
+
+NUMBER_TYPES = (float, int, numbers.Real, Decimal, np.bool_)
+
+
+def missing_numbers(options: ReadOptions) -> list[float]:
+    """The `missing` codes that are numbers, so that -200 matches `-200,0` too."""
+    found = filter(None, map(numeral, options.missing))
+    values = {each.value(each.proves or ("," if options.decimal == "," else ".")) for each in found}
+    return sorted(value for value in values if value is not None)
+
+
+def spelt(value: object) -> str:
+    """Any cell as text: empty if missing, and the same for 2 and 2.0."""
+    if isinstance(value, str):
+        return str(value)
+    if value is None or value != value:
+        return ""
+    if isinstance(value, float | np.floating):
+        return str(value + 0.0).removesuffix(".0")
+    return str(value).removesuffix(" 00:00:00")
+
+
+def _marker(cell: str) -> str:
+    """How a note may refer to a missing cell; empty if it is not worth a note."""
+    text = trim(cell)
+    if text.lower() in ("", "nan", "-nan"):
+        return ""
+    return text if means_no_number(text) else "a value given with --missing"
+
+
+def _regular_numbers(text: pl.Series, column: Column) -> pl.Series:
+    """The cells whose reading is beyond doubt; null for all others."""
+    import polars as pl
+
+    if column.decimal == "." and not column.unit:
+        plain = text.cast(pl.Float64, strict=False)
+        if plain.null_count() - text.null_count() <= len(text) // 4:
+            return plain
+    mark, group = (",", ".") if column.decimal == "," else (".", ",")
+    digits = "[0-9]+"
+    if column.decimal:
+        digits = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{group}][0-9]{{3}})+)(?:[{mark}][0-9]+)?"
+    unit = re.escape(column.unit) + "?" * (column.unit != "%") if len(column.unit) == 1 else ""
+    shape = f"^ *-?{digits} ?{unit} *$" if column.unit_after else f"^ *-?{unit}{digits} *$"
+    bare = pl.first().str.replace_all(f"[^-0-9{mark}]", "").str.replace(",", ".", literal=True)
+    value = (bare + "e-2" if column.unit == "%" else bare).cast(pl.Float64, strict=False)
+    return (
+        text.to_frame("x").select(pl.when(pl.first().str.contains(shape)).then(value)).to_series()
+    )

@@ -1,0 +1,173 @@
+"""Where the table starts among the rows of a file or sheet."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from leastwise.errors import LeastwiseError
+from leastwise.tables.column import fold
+from leastwise.tables.dates import readings
+from leastwise.tables.numerals import means_no_number, numeral
+from leastwise.tables.source import headers
+
+#: A line's number, from 1, and its cells.
+Row = tuple[int, Sequence[str]]
+
+_SEARCHED = 200
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|in .{1,12}|[^a-z]{1,3}|.*[/°%$€£²³^].*|[kmcµμnd]?(?:m|g|l|s|w|wh|pa|hz|j|v|a)"
+    r"|(?:year|yr|month|week|day|hour|hr|min|minute|sec|second|dollar|euro|pound|lb|unit|point"
+    r"|mile|met(?:er|re)|gram|degree|thousand|million)s?"
+    r"|usd|eur|gbp|chf|percent|pct|count|h|k|c|f|ft|in|oz|mph|mpg|hp|rpm|pp[mb]|bar|psi|deg ?[cf]"
+)
+
+
+@dataclass(frozen=True)
+class Layout:
+    header: Sequence[str]
+    #: The columns in use: their names, and their places in a row.
+    names: tuple[str, ...]
+    places: tuple[int, ...]
+    #: The places that hold numbers or dates.
+    numeric: frozenset[int]
+    #: How many cells a row may have.
+    width: int
+    #: How many rows come before the data.
+    above: int
+    skipped: dict[str, int]
+
+
+def find_layout(rows: Sequence[Row], file: str, header_line: int | None) -> Layout:
+    """Find the header among the first rows, and any row of units under it."""
+    filled = [at for at, (_, cells) in enumerate(rows) if any(map(str.strip, cells))]
+    if not filled:
+        raise LeastwiseError(f"{file} is empty. It needs a header and rows of data.")
+    if header_line is not None:
+        filled = [at for at in filled if rows[at][0] >= header_line]
+        if not filled or rows[filled[0]][0] != header_line:
+            raise LeastwiseError(f"{file} has nothing on line {header_line}. Check --header-line.")
+    filled = filled[:_SEARCHED]
+    body = [rows[at][1] for at in filled[max(1, len(filled) // 3) :][-40:]]
+    used, numeric = _profile(body)
+    top = filled[0] if header_line else _header(rows, filled, used, numeric)
+    below = [at for at in filled if at > top]
+    if not below:
+        raise LeastwiseError(f"{file} has a header but no rows of data.")
+    if header_line is None and _is_data(rows[top][1], numeric, body):
+        raise LeastwiseError(
+            f"{file} seems to have no header: line {rows[top][0]} holds numbers, not names.\n"
+            f"Add a line of column names, or, if those are the names, give "
+            f"--header-line {rows[top][0]}."
+        )
+    units = len(below) > 1 and _is_units(rows[below[0]][1], numeric)
+    return _layout(rows, top, below[0] if units else top, numeric)
+
+
+def _layout(rows: Sequence[Row], top: int, last: int, numeric: frozenset[int]) -> Layout:
+    header, data = rows[top][1], [cells for _, cells in rows[last + 1 :] if cells]
+    places = tuple(
+        at
+        for at, name in enumerate(header)
+        if name.strip() or any(cell_at(cells, at) for cells in data)
+    )
+    names = headers(header)
+    usual = Counter(map(len, data)).most_common(1)[0][0]
+    skipped = {"title": top, "units": int(last > top), "empty column": len(header) - len(places)}
+    return Layout(
+        header=header,
+        names=tuple(names[at] for at in places),
+        places=places,
+        numeric=numeric,
+        width=max(len(header), usual),
+        above=last + 1,
+        skipped={what: count for what, count in skipped.items() if count},
+    )
+
+
+def cell_at(cells: Sequence[str], at: int) -> str:
+    return cells[at].strip() if at < len(cells) else ""
+
+
+def is_value(cell: str) -> bool:
+    return bool(numeral(cell) or readings(cell))
+
+
+def _profile(body: list[Sequence[str]]) -> tuple[set[int], frozenset[int]]:
+    """The places that most rows fill, and those that hold mostly numbers or dates."""
+    used, numeric = set(), set()
+    for at in range(max(map(len, body), default=0)):
+        cells = [cell for row in body if (cell := cell_at(row, at))]
+        if 2 * len(cells) > len(body):
+            used.add(at)
+        known = [is_value(cell) for cell in cells[:12] if not means_no_number(cell)]
+        if known and 2 * sum(known) >= len(known):
+            numeric.add(at)
+    return used, frozenset(numeric)
+
+
+def _header(rows: Sequence[Row], filled: list[int], used: set[int], numeric: frozenset[int]) -> int:
+    """The first row that spans the table, unless a better one follows closely."""
+    spanning = [at for at in filled if _spans(rows[at][1], used)]
+    if not spanning:
+        return filled[0]
+    top = spanning[0]
+    wanted = numeric & used
+    for at in spanning[1 : min(8, len(spanning) - 1)]:
+        cells = rows[at][1]
+        if not wanted or not _all_words(cells, wanted) or _is_units(cells, numeric):
+            continue
+        # Words where numbers belong could be one bad row of data, so more evidence is needed.
+        after_gap = at - 1 not in filled and 2 * spanning.index(at) <= len(spanning)
+        wider = _count(cells) > max(_count(rows[each][1]) for each in filled if each < at)
+        no_data_yet = all(_all_words(rows[each][1], wanted) for each in spanning if each < at)
+        repeats = list(cells) == list(rows[top][1])
+        if not repeats and (after_gap or wider or (no_data_yet and len(wanted) > 1)):
+            top = at
+    return top
+
+
+def _count(cells: Sequence[str]) -> int:
+    return sum(map(bool, map(str.strip, cells)))
+
+
+def _spans(cells: Sequence[str], used: set[int]) -> bool:
+    if len(cells) > 1 and len(used) > 1 and cells[0].startswith("# ") and "," in cells[0]:
+        return False
+    named = sum(1 for at in used if cell_at(cells, at))
+    if named == len(used):
+        return True
+    # The column of row labels often has no name.
+    if len(used) == 2:
+        return not cell_at(cells, min(used)) and bool(cell_at(cells, max(used)))
+    return 2 * named > len(used)
+
+
+def _all_words(cells: Sequence[str], places: frozenset[int]) -> bool:
+    found = [cell_at(cells, at) for at in places]
+    return not any(is_value(cell) or means_no_number(cell) for cell in found)
+
+
+def _is_units(cells: Sequence[str], numeric: frozenset[int]) -> bool:
+    words = [cell for at in numeric if not means_no_number(cell := cell_at(cells, at))]
+    if not words or any(map(is_value, cells)):
+        return False
+    return 2 * sum(bool(_UNIT.fullmatch(fold(word[:80]))) for word in words) > len(words)
+
+
+def _is_data(header: Sequence[str], numeric: frozenset[int], body: list[Sequence[str]]) -> bool:
+    """Whether the would-be names over the number columns are themselves just numbers."""
+    named = {at: cell for at in sorted(numeric) if not means_no_number(cell := cell_at(header, at))}
+    if not named or not all(map(is_value, named.values())):
+        return False
+    if len(named) > 2 and list(named.values()) == [str(at) for at in range(len(named))]:
+        return False  # What pandas writes for a frame without names.
+    years = [cell for cell in named.values() if _is_period(cell)]
+    if len(years) < len(named) or any(a == b for a, b in pairwise(years)):
+        return True
+    return any(all(_is_period(cell_at(row, at)) for row in body) for at in named)
+
+
+def _is_period(cell: str) -> bool:
+    return bool(re.fullmatch(r"(?:1[89]|2[01])[0-9]{2}", cell) or readings(cell))

@@ -1,0 +1,89 @@
+"""A record of reading, told in a few lines that quote no cell."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from leastwise.tables.block import Record
+from leastwise.tables.column import Column
+from leastwise.wording import Note, counted, listing
+
+_SKIPPED = {
+    "title": ("line above the header", "lines above the header"),
+    "units": ("row of units", "rows of units"),
+    "repeated header": ("repeat of the header", "repeats of the header"),
+    "total": ("row of totals", "rows of totals"),
+    "remark": ("line of remarks", "lines of remarks"),
+    "empty row": ("empty row", "empty rows"),
+    "empty column": ("empty column", "empty columns"),
+}
+
+
+def reading_notes(
+    record: Record, columns: Sequence[Column], suspects: Mapping[str, float]
+) -> list[Note]:
+    notes = list(_about_rows(record)) if record.events else []
+    notes += _about_cells(record, columns)
+    for code in sorted(set(suspects.values())):
+        names = listing([name for name, value in suspects.items() if value == code])
+        advice = f"If it stands for a missing value, give --missing={code:g}."
+        message = f"{code:g} lies far from the other values of {names}. {advice}"
+        notes.append(Note("suspected_missing_code", message))
+    return notes
+
+
+def _about_rows(record: Record) -> Iterator[Note]:
+    count = {what: n for (what, column, _), n in record.events.items() if not column}
+    for what, _, detail in sorted(record.events):
+        if what == "sheet":
+            yield Note("sheet", f"Read sheet {detail}, the fullest. Choose another with --sheet.")
+        elif what == "encoding":
+            yield Note("encoding", f"Read as {detail} text. If letters look wrong, use --encoding.")
+    if skipped := [
+        counted(count[what], *nouns) for what, nouns in _SKIPPED.items() if what in count
+    ]:
+        yield Note("skipped", f"Skipped {listing(skipped, most=len(_SKIPPED))}.")
+    if "total kept" in count:
+        yield Note(
+            "total_kept",
+            f"Kept as data {counted(count['total kept'], 'row')} labelled like a total, but not "
+            "placed or adding up like one. Delete any that is a total.",
+        )
+    if "short row" in count:
+        rows = counted(count["short row"], "row")
+        yield Note("short_rows", f"{rows} ended early; the absent cells were read as missing.")
+
+
+def _about_cells(record: Record, columns: Sequence[Column]) -> Iterator[Note]:
+    markers, merged, converted = [], [], []
+    for column in columns:
+        name = column.name
+        found = {key[2]: n for key, n in record.events.items() if key[:2] == ("missing", name)}
+        if found:
+            markers.append(
+                f"{counted(sum(found.values()), 'cell')} of {name} ({listing(sorted(found), 3)})"
+            )
+        seen = record.seen.get(name, {})
+        if column.fold_case and len(seen) > (levels := len({key for key, _ in seen})):
+            merged.append(f"{name} ({len(seen):,} spellings, {counted(levels, 'level')})")
+        if reading := _reading(column):
+            converted.append(f"{name} as {reading}")
+    if converted:
+        yield Note("converted", f"Read {listing(converted)}.")
+    if markers:
+        yield Note("missing_markers", f"Read as missing: {listing(markers)}.")
+    if merged:
+        yield Note(
+            "merged_spellings",
+            f"Merged spellings that differ only in case or spacing in {listing(merged)}. "
+            "--keep-case keeps them apart.",
+        )
+
+
+def _reading(column: Column) -> str:
+    if column.kind == "date":
+        first = {"dmy": "day", "mdy": "month", "ymd": "year"}.get(column.date_order or "")
+        return f"dates ({f'{first} first, ' if first else ''}counted in days)"
+    if column.unit == "%":
+        return "percentages (12% is 0.12)"
+    if column.unit:
+        return f"amounts in {column.unit}"
+    return "numbers with a decimal comma" if column.decimal == "," else ""

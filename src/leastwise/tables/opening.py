@@ -1,0 +1,180 @@
+"""Recognising what the user handed over."""
+
+import glob
+import os
+import re
+import shutil
+import sys
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from leastwise.errors import LeastwiseError
+from leastwise.tables import frames
+from leastwise.tables.options import ReadOptions
+from leastwise.tables.source import Source, first_line
+from leastwise.wording import nearest, printable
+
+_TABLE_FILE = re.compile(
+    r"(?i)[^._~].*\.(?:(?:csv|tsv|tab)(?:\.gz)?|xls[xmb]?|ods|parquet|pq|arrows?|feather|ipc)"
+)
+_SIGNATURES = {
+    b"PAR1": "parquet",
+    b"ARROW1": "arrow",
+    b"\xff\xff\xff\xff": "arrow stream",
+    b"PK\x03\x04": "workbook",
+    b"\xd0\xcf\x11\xe0": "workbook",
+}
+
+
+@dataclass(frozen=True)
+class File:
+    path: Path
+    #: What messages call it.
+    name: str
+
+    def form(self) -> str:
+        """By content, since a name such as export.xls is often wrong and a pipe has none."""
+        try:
+            with self.path.open("rb") as stream:
+                start = stream.read(8)
+        except OSError as error:
+            raise LeastwiseError(f"Cannot read {self.name}: {error.strerror}.") from None
+        return next((form for mark, form in _SIGNATURES.items() if start.startswith(mark)), "text")
+
+    def open(self, options: ReadOptions) -> Source:
+        form = self.form()
+        if form == "text":
+            from leastwise.tables.delimited import Delimited
+
+            return Delimited(self.path, self.name, options)
+        if form == "workbook":
+            from leastwise.tables.workbook import Workbook
+
+            return Workbook(self.path, self.name, options)
+        from leastwise.tables.streams import Columnar
+
+        return Columnar(self.path, self.name, form)
+
+
+def find_files(given: list[Any], scratch: list[Path]) -> list[File]:
+    """The files meant. What can be read only once is copied, and the copy added to `scratch`."""
+    files: list[File] = []
+    for each in given:
+        if hasattr(each, "read"):
+            files.append(_spool(each, "the input", scratch))
+        elif each == "-":
+            files.append(_spool(getattr(sys.stdin, "buffer", sys.stdin), "standard input", scratch))
+        else:
+            try:
+                files += [_file(path, scratch) for path in _expand(os.fsdecode(each))]
+            except (OSError, RuntimeError) as error:
+                reason = getattr(error, "strerror", None) or first_line(error)
+                raise LeastwiseError(
+                    f"Cannot read {printable(str(each)[:200])}: {reason}."
+                ) from None
+    if len({file.path for file in files}) < len(files):
+        twice = next(a for at, a in enumerate(files) if a.path in {b.path for b in files[:at]})
+        raise LeastwiseError(f"{twice.name} is given twice, so its rows would count twice.")
+    if len({file.name for file in files}) < len(files):
+        return [File(file.path, printable(str(file.path))) for file in files]
+    return files
+
+
+def _file(path: Path, scratch: list[Path]) -> File:
+    if path.is_fifo():
+        with path.open("rb") as stream:
+            return _spool(stream, printable(str(path)), scratch)
+    if not path.is_file():
+        raise LeastwiseError(f"{printable(str(path))} is not a plain file.")
+    return File(path.absolute(), printable(path.name))
+
+
+def _expand(given: str) -> list[Path]:
+    path = Path(given).expanduser()
+    if given and path.is_dir():
+        found = [each for each in path.rglob("*") if _holds_a_table(each, path)]
+        if not found:
+            raise LeastwiseError(
+                f"The folder {printable(given)} has no CSV, Excel or Parquet file."
+            )
+    elif given and path.exists():
+        return [path]
+    else:
+        # A bracket alone is far more often part of a name, as in pay[1].csv, than a pattern.
+        pattern = glob.glob(str(path), recursive=True) if re.search("[*?]", given) else []  # noqa: PTH207
+        found = [each for each in map(Path, pattern) if each.is_file()]
+        if not found:
+            raise _absent(given, path)
+    return sorted(found, key=_natural_order)
+
+
+def _holds_a_table(path: Path, folder: Path) -> bool:
+    hidden = any(part.startswith((".", "_")) for part in path.relative_to(folder).parts)
+    return not hidden and bool(_TABLE_FILE.fullmatch(path.name)) and path.is_file()
+
+
+def _natural_order(path: Path) -> str:
+    """So that part-2 comes before part-10."""
+    return re.sub("[0-9]+", lambda digits: digits[0].zfill(20), str(path))
+
+
+def _absent(given: str, path: Path) -> LeastwiseError:
+    if re.match(r"[a-z0-9]+://", given):
+        return LeastwiseError(f"{printable(given)} is an address. Download it and give the file.")
+    beside = path.parent.iterdir() if path.parent.is_dir() else ()
+    near = nearest(path.name, (each.name for each in beside if _TABLE_FILE.fullmatch(each.name)))
+    hint = f"The nearest there is {printable(near)}." if near else "Check its name and folder."
+    return LeastwiseError(f"There is no file {printable(given[:200])}. {hint}")
+
+
+def _spool(stream: IO[Any] | None, name: str, scratch: list[Path]) -> File:
+    if stream is None:
+        raise LeastwiseError(f"There is nothing on {name}.")
+    try:
+        with tempfile.NamedTemporaryFile(prefix="leastwise-", delete=False) as copy:
+            scratch.append(Path(copy.name))
+            if isinstance(stream.read(0), str):
+                copy.writelines(line.encode() for line in stream)
+            else:
+                shutil.copyfileobj(stream, copy)
+    except (OSError, ValueError) as error:
+        raise LeastwiseError(f"Cannot read {name}: {first_line(error)}.") from None
+    return File(scratch[-1], name)
+
+
+def is_path(data: object) -> bool:
+    return isinstance(data, str | os.PathLike) or (hasattr(data, "read") and hasattr(data, "seek"))
+
+
+def frame_source(data: Any) -> Source | None:
+    """The source for one table in memory; None if `data` is not one."""
+    if isinstance(data, Mapping):
+        return frames.from_columns(data)
+    if isinstance(data, np.ndarray):
+        return (
+            frames.from_columns({n: data[n] for n in data.dtype.names})
+            if data.dtype.names
+            else None
+        )
+    if isinstance(data, list | tuple):
+        rows = data and all(isinstance(row, Mapping) for row in data)
+        if rows and not any(map(frames.is_many, data[0].values())):
+            return frames.from_rows(data)
+        return None
+    package = frames.library(data)
+    if package == "pandas":
+        return frames.from_pandas(data) if hasattr(data, "columns") else None
+    if package == "polars" and hasattr(data, "collect"):
+        from leastwise.tables.streams import Lazy
+
+        return Lazy(data)
+    if package == "polars":
+        return frames.from_polars(data) if hasattr(data, "columns") else None
+    if package == "pyarrow" and hasattr(data, "column_names"):
+        return frames.Frame(data.column_names, data.num_rows, data.column)
+    return None

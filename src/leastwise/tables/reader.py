@@ -1,0 +1,93 @@
+"""One source's chunks as typed blocks."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from numpy.typing import NDArray
+
+from leastwise.errors import LeastwiseError
+from leastwise.tables.block import Block, Levels, Record
+from leastwise.tables.column import Column, fold
+from leastwise.tables.convert import Converter
+from leastwise.tables.infer import Inference
+from leastwise.tables.options import ReadOptions
+from leastwise.tables.source import Chunk, Source, quoted
+from leastwise.wording import listing, nearest, printable
+
+
+class Reader:
+    """A source with its own spelling of names and its own conventions.
+
+    Files that make one table may differ in both.
+    """
+
+    def __init__(self, source: Source, options: ReadOptions) -> None:
+        self.source, self.options = source, options
+        self._inference = Inference(source, options)
+        self._columns: dict[tuple[str, Column | None], Column] = {}
+
+    def resolve(self, name: str) -> str:
+        names = self.source.names
+        if name in names:
+            return name
+        wanted = fold(str(name))
+        matches = list(dict.fromkeys(each for each in names if fold(each) == wanted))
+        if len(matches) == 1:
+            return matches[0]
+        if matches:
+            options = " or ".join(map(quoted, matches))
+            raise LeastwiseError(f"{quoted(name)} could be {options}. Type it exactly.")
+        raise LeastwiseError(
+            f"{self.source.file or 'The table'} has no column {quoted(name)}. "
+            f"The nearest is {quoted(nearest(str(name), names))}.\n"
+            f"Its columns are {printable(listing(names, most=12))}."
+        )
+
+    def column(self, name: str, like: Column | None = None) -> Column:
+        if (name, like) not in self._columns:
+            found = self._inference.column(self.resolve(name), like)
+            self._columns[name, like] = self._columns[found.name, found] = found
+        return self._columns[name, like]
+
+    def blocks(
+        self, columns: Sequence[Column], keep: Sequence[str], whole: bool = False, start: int = 0
+    ) -> Iterator[Block]:
+        own = {column.name: self.column(column.name, column) for column in columns}
+        kept = {self.resolve(name): name for name in keep}
+        converters = {
+            name: Converter(c, self.options, self.source.typed) for name, c in own.items()
+        }
+        # A chunk without rows brings the last of the record, so each block waits for the next.
+        waiting, spare = None, Record()
+        for chunk in self.source.chunks(list(own.values()), list(kept), whole):
+            if not chunk.height:
+                spare += chunk.record
+                continue
+            if waiting:
+                yield waiting
+            waiting = _block(chunk, start, converters, kept)
+            start += chunk.height
+            if self.source.typed:  # These keep no record, so nothing is to come.
+                yield waiting
+                waiting = None
+        if waiting:
+            yield replace(waiting, record=waiting.record + spare) if spare.events else waiting
+
+
+def _block(
+    chunk: Chunk, start: int, converters: dict[str, Converter], kept: dict[str, str]
+) -> Block:
+    numbers: dict[str, NDArray[Any]] = {}
+    levels: dict[str, Levels] = {}
+    events, seen = dict(chunk.record.events), {}
+    for name, converter in converters.items():
+        own = converter.column.name
+        if converter.column.kind in ("number", "date"):
+            numbers[name], record = converter.numbers(chunk.cells[own], chunk.origin)
+            events.update({(what, name, how): n for (what, _, how), n in record.events.items()})
+        else:
+            levels[name], record = converter.levels(chunk.cells[own], chunk.origin)
+            seen[name] = record.seen[own]
+    cells = None if chunk.kept is None else chunk.kept.rename(kept)
+    return Block(start, chunk.height, numbers, levels, cells, Record(events, seen), chunk.origin)

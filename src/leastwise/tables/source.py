@@ -1,0 +1,150 @@
+"""What every kind of input provides: names, a sample, and runs of cells not yet interpreted."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leastwise.errors import LeastwiseError
+from leastwise.tables.block import Origin, Record
+from leastwise.tables.column import Column, trim
+from leastwise.wording import printable
+
+if TYPE_CHECKING:
+    import polars as pl
+
+SAMPLE_ROWS = 2000
+BLOCK_CELLS = 2_000_000
+MOST_COLUMNS = 20_000
+
+
+@dataclass(frozen=True)
+class Coded:
+    """Cells as positions in a list of distinct values; -1 is missing."""
+
+    codes: NDArray[Any]
+    values: list[Any]
+    #: The source itself calls these categories, whatever they look like.
+    categorical: bool = False
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def counts(self) -> list[int]:
+        counts = np.bincount(np.add(self.codes, 1, dtype=np.intp), minlength=len(self.values) + 1)
+        return list(counts[1:].tolist())
+
+
+#: An array holds numbers, booleans or datetimes; a Polars series holds text; a list, anything.
+Cells: TypeAlias = "NDArray[Any] | pl.Series | list[Any] | Coded"
+
+
+@dataclass(frozen=True)
+class Chunk:
+    height: int
+    cells: dict[str, Cells]
+    origin: Origin
+    kept: pl.DataFrame | None = None
+    record: Record = Record()
+
+
+class Source(ABC):
+    """One file or frame."""
+
+    names: tuple[str, ...]
+    rows_estimate: int | None = None
+    #: The file's name, for messages.
+    file = ""
+    #: Whether its columns have types of their own, as in frames and Parquet.
+    typed = True
+    delimiter: str | None = None
+
+    @abstractmethod
+    def sample(self, name: str) -> Cells:
+        """The first cells of a column."""
+
+    @abstractmethod
+    def chunks(
+        self, columns: Sequence[Column], keep: Sequence[str] = (), whole: bool = False
+    ) -> Iterator[Chunk]:
+        """All rows, in order. The columns' kinds are a hint that may speed up parsing."""
+
+    def rest(self, name: str) -> Iterator[list[Any]]:
+        """A column's distinct values, run by run, for what the sample leaves open."""
+        for chunk in self.chunks([Column(name, "text")]):
+            if chunk.height:
+                yield coded(chunk.cells[name]).values
+
+    def require(self, names: Sequence[str]) -> dict[str, int]:
+        """The position of each name. A name used twice is an error only once it is wanted."""
+        position = {name: at for at, name in enumerate(self.names)}
+        if len(position) < len(self.names):
+            counts = Counter(self.names)
+            for name in names:
+                if counts[name] > 1:
+                    raise LeastwiseError(
+                        f"{self.file or 'The table'} has {counts[name]} columns named "
+                        f"{quoted(name)}. Give each its own name."
+                    )
+        return {name: position[name] for name in names}
+
+
+def coded(cells: Cells) -> Coded:
+    """Factorise, so that each distinct value is interpreted once."""
+    if isinstance(cells, Coded):
+        return cells
+    if isinstance(cells, np.ndarray):
+        distinct, codes = np.unique(cells, return_inverse=True)
+        if distinct.dtype.kind == "M":
+            distinct = distinct.astype("datetime64[us]")
+        elif distinct.dtype.kind == "f" and distinct.itemsize < 8:
+            distinct = distinct.astype(str).astype(float)  # 0.1, not 0.10000000149.
+        return Coded(codes, distinct.tolist())
+    if isinstance(cells, list):
+        return _coded_list(cells)
+    import polars as pl
+
+    values = cells.unique().drop_nulls().cast(pl.String).sort()
+    positions = cells.cast(pl.Enum(values)).to_physical().cast(pl.Int32).fill_null(-1)
+    return Coded(positions.to_numpy(), values.to_list(), cells.dtype != pl.String)
+
+
+def _coded_list(cells: list[Any]) -> Coded:
+    position: dict[Any, int] = {}
+    try:
+        codes = [position.setdefault(cell, len(position)) for cell in cells]
+    except TypeError:  # Lists and dicts in cells cannot be hashed.
+        return _coded_list([None if cell is None else str(cell) for cell in cells])
+    return Coded(np.array(codes, dtype=np.int32), list(position))
+
+
+def headers(labels: Sequence[object]) -> tuple[str, ...]:
+    """Column names: trimmed, on one line, and `column 3` where there is none."""
+    if len(labels) > MOST_COLUMNS:
+        raise LeastwiseError(
+            f"The table has {len(labels):,} columns, and the limit is {MOST_COLUMNS:,}. "
+            "Check that each row is one case."
+        )
+    names = (" ".join(map(str.strip, trim(str(label)).splitlines())) for label in labels)
+    return tuple(name or f"column {at}" for at, name in enumerate(names, 1))
+
+
+def block_rows(width: int) -> int:
+    return max(256, BLOCK_CELLS // max(width, 4))
+
+
+def quoted(cell: object) -> str:
+    """A cell or name as a message shows it."""
+    text = str(cell).strip()
+    return f'"{printable(text if len(text) <= 60 else text[:57] + "...")}"'
+
+
+def first_line(error: BaseException) -> str:
+    """A library's complaint, cut down to fit in one of our messages."""
+    return printable(str(error).strip().partition("\n")[0][:160]).rstrip(".")

@@ -1,0 +1,283 @@
+"""Any input as one table of typed blocks."""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leastwise.errors import LeastwiseError
+from leastwise.tables import usable
+from leastwise.tables.block import Block, Origin, Record
+from leastwise.tables.column import Column
+from leastwise.tables.convert import Converter
+from leastwise.tables.frames import Frame, library
+from leastwise.tables.notes import reading_notes
+from leastwise.tables.opening import File, find_files, frame_source, is_path
+from leastwise.tables.options import DEFAULTS, ReadOptions
+from leastwise.tables.reader import Reader
+from leastwise.tables.source import Source
+from leastwise.wording import Note
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import polars as pl
+
+PART_ROWS = 1_000_000
+
+
+class Table:
+    """One or more sources, matched by column name. The first gives the names and the sample."""
+
+    def __init__(
+        self,
+        first: Source,
+        options: ReadOptions,
+        others: Iterable[Any] = (),
+        files: Sequence[File] = (),
+    ) -> None:
+        if not first.names:
+            raise LeastwiseError(f"{first.file or 'The table'} has no columns.")
+        self.names, self.options = first.names, options
+        self.paths = tuple(file.path for file in files)
+        self.rereadable = not isinstance(others, Iterator)
+        self._first, self._others, self._files = Reader(first, options), others, files
+        self._started = False
+        #: The index of each pandas frame that came in; None if they were not pandas.
+        self._indexes: list[Any] | None = None
+        self.rows_estimate = self._estimate()
+
+    def _estimate(self) -> int | None:
+        rows = self._first.source.rows_estimate
+        if rows is None or not self.rereadable or not self._others:
+            return rows if self.rereadable else None
+        if self._files and not self._first.source.typed:
+            sizes = [path.stat().st_size for path in self.paths]
+            return rows * sum(sizes) // sizes[0]
+        counts = [_source(each, self.options).rows_estimate for each in self._others]
+        return None if None in counts else rows + sum(filter(None, counts))
+
+    def resolve(self, name: str) -> str:
+        """The real name for one that a user typed."""
+        return self._first.resolve(name)
+
+    def column(self, name: str, like: Column | None = None) -> Column:
+        """How a column is read. `like` fixes its kind and settles what is ambiguous here."""
+        return self._first.column(name, like)
+
+    def unusable(self, name: str) -> str | None:
+        """Why a column is not taken by default; None if it is."""
+        column = self.column(name)
+        source = self._first.source
+        cells = source.sample(column.name)
+        if column.kind in ("text", "boolean"):
+            levels, _ = Converter(column, self.options, source.typed).levels(cells, Origin())
+            reason = usable.unusable_levels(column.name, levels)
+        else:
+            values = self._sample_numbers(column)
+            reason = None if values is None else usable.unusable_numbers(column.name, values)
+        # A series that starts late is empty only at the top.
+        if reason == "mostly empty" and self.rereadable and (self.rows_estimate or 0) > len(cells):
+            return reason if self._mostly_empty(column) else None
+        return reason
+
+    def _mostly_empty(self, column: Column) -> bool:
+        balance = 0
+        for block in self.blocks([column]):
+            if block.levels:
+                empty = block.levels[column.name].codes < 0
+            else:
+                empty = np.isnan(block.numbers[column.name])
+            balance += 2 * int(np.count_nonzero(empty)) - block.height
+        return balance > 0
+
+    def _sample_numbers(self, column: Column) -> NDArray[Any] | None:
+        """None if a cell is bad: that is for `blocks` to report, with its line."""
+        source = self._first.source
+        try:
+            own = self.column(column.name, column)
+            converter = Converter(own, self.options, source.typed)
+            return converter.numbers(source.sample(own.name), Origin())[0]
+        except LeastwiseError:
+            return None
+
+    def blocks(
+        self, columns: Sequence[Column], *, keep: Sequence[str] = (), whole: bool = False
+    ) -> Iterator[Block]:
+        """All rows in order, in flat memory. `whole` allows one block if that copies nothing."""
+        if self._started and not self.rereadable:
+            raise LeastwiseError(
+                "An iterator can be read only once, and this needs the rows again. "
+                "Pass a list of frames, a lazy frame or files."
+            )
+        self._started = True
+        return self._blocks(columns, keep, whole)
+
+    def _blocks(
+        self, columns: Sequence[Column], keep: Sequence[str], whole: bool
+    ) -> Iterator[Block]:
+        start = 0
+        for reader in chain([self._first], map(self._reader, self._others)):
+            if isinstance(reader.source, Frame):
+                reader.source.first = start
+            for block in reader.blocks(columns, keep, whole, start):
+                start += block.height
+                yield block
+
+    def _reader(self, piece: Any) -> Reader:
+        if self._indexes is not None and not self.rereadable:
+            self._indexes.append(_index(piece))
+        return Reader(_source(piece, self.options), self.options)
+
+    def parts(
+        self, columns: Sequence[Column], *, keep: Sequence[str] = ()
+    ) -> list[Callable[[], Iterator[Block]]]:
+        """Readers that can be sent to other processes, and together give every row."""
+        if not self._files:
+            raise LeastwiseError("Workers can read only files. Give paths, or a Dask DataFrame.")
+        read = partial(_read_part, self.options, tuple(columns), tuple(keep))
+        parts: list[Callable[[], Iterator[Block]]] = []
+        for file in self._files:
+            rows = file.open(self.options).rows_estimate if file.form() == "parquet" else None
+            if rows and rows > 1.5 * PART_ROWS:
+                parts += [partial(read, file, start) for start in range(0, rows, PART_ROWS)]
+            else:
+                parts.append(partial(read, file, None))
+        return parts
+
+    def frame_reader(
+        self, columns: Sequence[Column], *, keep: Sequence[str] = ()
+    ) -> Callable[[object], Iterator[Block]]:
+        """A function, holding no rows, that reads another frame as this table is read."""
+        return partial(_read_frame, self.options, tuple(columns), tuple(keep))
+
+    def notes(self, record: Record, columns: Sequence[Column]) -> list[Note]:
+        """What was skipped, merged and converted, and what looks like a code for missing."""
+        suspects = {}
+        for column in columns:
+            values = self._sample_numbers(column) if column.kind == "number" else None
+            if values is not None and (code := usable.suspected_code(values)) is not None:
+                suspects[column.name] = code
+        return reading_notes(record, columns, suspects)
+
+    def like_input(self, result: pl.DataFrame) -> pl.DataFrame | pd.DataFrame:
+        """`result`, which has a row for each of ours, as pandas if pandas came in."""
+        if not self._indexes or any(index is None for index in self._indexes):
+            return result
+        import pandas as pd
+
+        first, *later = self._indexes
+        index = first.append(later) if later else first
+        columns = {series.name: _for_pandas(series) for series in result}
+        return pd.DataFrame(columns, index=index, copy=False)
+
+
+def open_table(data: object, options: ReadOptions = DEFAULTS) -> Table:
+    """Open paths, a dict of columns, a list of rows, a frame, or a list or iterator of frames."""
+    if isinstance(data, Table):
+        return data
+    if (source := frame_source(data)) is not None:
+        table = Table(source, options)
+        table._indexes = [_index(data)]
+        return table
+    if is_path(data):
+        return _open_files([data], options)
+    if isinstance(data, list | tuple) and data and all(map(is_path, data)):
+        return _open_files(list(data), options)
+    if isinstance(data, list | tuple | Iterator) or hasattr(data, "read_next_batch"):
+        return _open_pieces(data, options)
+    raise _not_a_table(data)
+
+
+def _open_files(given: list[Any], options: ReadOptions) -> Table:
+    scratch: list[Path] = []
+    try:
+        files = find_files(given, scratch)
+        table = Table(files[0].open(options), options, files[1:], files)
+    except BaseException:
+        _delete(scratch)
+        raise
+    if scratch:
+        weakref.finalize(table, _delete, scratch)
+    return table
+
+
+def _delete(paths: list[Path]) -> None:
+    for path in paths:
+        path.unlink(missing_ok=True)
+
+
+def _open_pieces(data: Any, options: ReadOptions) -> Table:
+    pieces = iter(data)
+    piece = first = None
+    for piece in pieces:
+        if is_path(piece) and first is None:
+            return _open_files([piece, *pieces], options)
+        first = _source(piece, options)
+        if first.rows_estimate != 0:  # An empty frame says little about its columns.
+            break
+    if first is None:
+        raise LeastwiseError("There is no data: the list or iterator is empty, or was read before.")
+    others = list(pieces) if isinstance(data, list | tuple) else pieces
+    table = Table(first, options, others)
+    if _index(piece) is not None:
+        table._indexes = [_index(each) for each in [piece, *(others if table.rereadable else ())]]
+    return table
+
+
+def _source(piece: Any, options: ReadOptions) -> Source:
+    source = piece.open(options) if isinstance(piece, File) else frame_source(piece)
+    if source is None:
+        raise _not_a_table(piece)
+    return source
+
+
+def _not_a_table(data: object) -> LeastwiseError:
+    return LeastwiseError(
+        f"Cannot read data of type {type(data).__name__} as a table. Give a path, a dict of "
+        "columns, a data frame or several frames. For bare arrays there is fit_arrays."
+    )
+
+
+def _index(frame: Any) -> Any:
+    return frame.index if library(frame) == "pandas" else None
+
+
+def _for_pandas(series: pl.Series) -> Any:
+    import pandas as pd
+    import polars as pl
+
+    if series.dtype == pl.Boolean and series.has_nulls():
+        return pd.arrays.BooleanArray(
+            series.fill_null(False).to_numpy(), series.is_null().to_numpy(writable=True)
+        )
+    # A view of Polars' memory is read-only, and assigning to the frame would then fail.
+    return series.to_numpy(writable=True)
+
+
+def _read_part(
+    options: ReadOptions,
+    columns: Sequence[Column],
+    keep: Sequence[str],
+    file: File,
+    start: int | None,
+) -> Iterator[Block]:
+    source = file.open(options)
+    if start is not None:
+        from leastwise.tables.streams import Columnar
+
+        assert isinstance(source, Columnar)
+        source.restrict(start, PART_ROWS)
+    return Reader(source, options).blocks(columns, keep, start=start or 0)
+
+
+def _read_frame(
+    options: ReadOptions, columns: Sequence[Column], keep: Sequence[str], frame: object
+) -> Iterator[Block]:
+    return Reader(_source(frame, options), options).blocks(columns, keep)

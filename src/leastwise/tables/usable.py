@@ -1,0 +1,66 @@
+"""Signs, in a sample, that a column is not a measurement or hides a code for missing."""
+
+import re
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leastwise.tables.block import Levels
+
+_ID_NAME = re.compile(
+    r"(?i:(?:^|[^a-z])(?:id|uuid|guid|identifier|ssn)$|^id[^a-z])|[a-z](?:Id|ID)$"
+    r"|(?i:^(?:emp|employee|customer|user|patient|student|order|record)id$)"
+)
+_NUMBER_NAME = re.compile(r"(?i)(?:^|[^a-z])(?:no|nr|num|number|code|key|ref|serial|phone|#)\.?$")
+_ROW_NAME = re.compile(
+    r"(?i)column \d+|unnamed: ?\d+|#|№|n[or°º]\.?|s\.? ?no\.?|index|idx|level_0|obs(?:ervation)?"
+    r"|row[ _]?(?:n[or]\.?|num(?:ber)?|names?)?|case|record|__index_level_\d+__"
+)
+_CODES = (-1, -9, -99, -200, -999, -9999, -99999, -99.9, -999.9, 99, 999, 9999, 99999, 999999)
+
+
+def unusable_numbers(name: str, values: NDArray[Any]) -> str | None:
+    """Values alone cannot tell a row number from Years 1 to 10, so the name must agree."""
+    known = values[values == values]
+    if 2 * len(known) < len(values):
+        return "mostly empty"
+    if len(known) < 2 or not may_be_id(name) or (known != np.floor(known)).any():
+        return None
+    distinct = len(np.unique(known)) == len(known)
+    if _ROW_NAME.fullmatch(name):
+        return "a row number" if distinct else None
+    return "an id" if distinct or _ID_NAME.search(name) else None
+
+
+def may_be_id(name: str) -> bool:
+    return bool(_ROW_NAME.fullmatch(name) or _ID_NAME.search(name) or _NUMBER_NAME.search(name))
+
+
+def unusable_levels(name: str, levels: Levels) -> str | None:
+    known, distinct = int(np.count_nonzero(levels.codes >= 0)), len(levels.keys)
+    if 2 * known < len(levels.codes):
+        return "mostly empty"
+    nearly_all_differ = distinct == known > 3 or (distinct > 10 and 2 * distinct > known)
+    if not nearly_all_differ and not (distinct > 20 and _ID_NAME.search(name)):
+        return None
+    wordy = 2 * sum(" " in key for key in levels.keys) > distinct
+    return "free text" if wordy else "an id"
+
+
+def suspected_code(values: NDArray[Any]) -> float | None:
+    """A customary code for missing that lies far outside the other values."""
+    if len(values) < 8:
+        return None
+    for edge in (float(np.fmin.reduce(values)), float(np.fmax.reduce(values))):
+        if edge not in _CODES:
+            continue
+        others = values[np.isfinite(values) & (values != edge)].astype(float)
+        repeated = np.count_nonzero(values == edge) > 1
+        if len(others) < 5 or not (repeated or edge <= -999):
+            continue
+        low, high = others.min(), others.max()
+        gap = low - edge if edge < low else edge - high
+        if high > low and (gap > 2 * (high - low) or (edge < 0 <= low and gap > max(1, -edge - 1))):
+            return edge
+    return None

@@ -1,0 +1,146 @@
+"""Writing a table a piece at a time, so that no spreadsheet takes a cell for a formula."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import date, datetime
+from itertools import chain
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
+
+from leastwise.errors import LeastwiseError
+from leastwise.output import StrPath, atomic
+from leastwise.tables.source import first_line
+
+if TYPE_CHECKING:
+    import polars as pl
+
+EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_CHARACTERS = 1_048_576, 16_384, 32_767
+_FORMULA = r"^\s*[-=+@]"
+# Signed amounts such as -1.5e3, -$1,200 and -12%, and a bare dash, can run nothing.
+_HARMLESS = r"^\s*[-+][$€£ ]*(?:[0-9.,][0-9., ]*(?:[eE][-+]?[0-9]+)?[%$€£ ]*|inf|-*)$"
+# No leading zero and at most 15 digits: Excel would change 007, or a long id.
+_PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?(?:e[-+][0-9]{1,2})?")
+
+
+def write_table(frames: Iterable[pl.DataFrame], path: StrPath, inputs: Sequence[Path]) -> int:
+    """Write `frames`, one under another, in the format that `path` names. Returns the rows."""
+    import polars as pl
+
+    suffix = Path(path).suffix.lower()
+    if suffix not in (".csv", ".tsv", ".parquet", ".xlsx"):
+        raise LeastwiseError(f"Cannot write {path}. End its name in .csv, .tsv, .parquet or .xlsx.")
+    with atomic(path, inputs) as scratch:
+        try:
+            if suffix == ".parquet":
+                return _write_parquet(iter(frames), scratch)
+            if suffix == ".xlsx":
+                return _write_xlsx(frames, scratch)
+            return _write_text(frames, scratch, "," if suffix == ".csv" else "\t")
+        except pl.exceptions.PolarsError as error:
+            raise LeastwiseError(f"Cannot write {path}: {first_line(error)}.") from error
+
+
+def _write_text(frames: Iterable[pl.DataFrame], path: Path, separator: str) -> int:
+    import polars as pl
+
+    rows = 0
+    with path.open("wb") as stream:
+        for at, frame in enumerate(frames):
+            if at == 0:
+                names = _defused(pl.Series(frame.columns, dtype=pl.String))
+                header = pl.DataFrame([names.to_list()], orient="row")
+                header.write_csv(stream, separator=separator, include_header=False)
+            safe = pl.DataFrame([_defused(series) for series in frame])
+            safe.write_csv(stream, separator=separator, include_header=False)
+            rows += frame.height
+    return rows
+
+
+def _defused(series: pl.Series) -> pl.Series:
+    """With an apostrophe, the spreadsheets' mark for text, before whatever looks like a formula."""
+    import polars as pl
+
+    if series.dtype == pl.Duration:
+        return series.dt.to_string("iso")
+    if series.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return series
+    text = series.cast(pl.String)
+    risky = text.str.contains(_FORMULA)
+    if risky.any():
+        risky &= ~text.str.contains(_HARMLESS)
+    return ("'" + text).zip_with(risky, text).alias(series.name) if risky.any() else text
+
+
+def _write_parquet(frames: Iterator[pl.DataFrame], path: Path) -> int:
+    import polars as pl
+    from polars.io.plugins import register_io_source
+
+    first = next(frames, pl.DataFrame())
+    heights: list[int] = []
+    failures: list[BaseException] = []
+
+    def pieces(*_: object) -> Iterator[pl.DataFrame]:
+        try:
+            for frame in chain([first], frames):
+                heights.append(frame.height)
+                yield frame.cast(first.schema)
+        except BaseException as error:  # Polars would wrap it in an error of its own.
+            failures.append(error)
+
+    register_io_source(pieces, schema=first.schema).sink_parquet(path)
+    if failures:
+        raise failures[0]
+    return sum(heights)
+
+
+def _write_xlsx(frames: Iterable[pl.DataFrame], path: Path) -> int:
+    import xlsxwriter
+
+    rows = 0
+    with TemporaryDirectory(prefix="leastwise-", ignore_cleanup_errors=True) as folder:
+        settings = {"constant_memory": True, "tmpdir": folder, "remove_timezone": True}
+        with path.open("wb") as stream, xlsxwriter.Workbook(stream, settings) as book:
+            sheet = book.add_worksheet()
+            styles = {date: "yyyy-mm-dd", datetime: "yyyy-mm-dd hh:mm:ss"}
+            formats = {kind: book.add_format({"num_format": code}) for kind, code in styles.items()}
+            for at, frame in enumerate(frames):
+                _require_room(rows + frame.height, frame.width)
+                for place, name in enumerate(frame.columns if at == 0 else ()):
+                    sheet.write_string(0, place, name)
+                for cells in frame.iter_rows():
+                    rows += 1
+                    for place, cell in enumerate(cells):
+                        _write_cell(sheet, rows, place, cell, formats)
+    return rows
+
+
+def _require_room(rows: int, columns: int) -> None:
+    if rows >= EXCEL_ROWS or columns > EXCEL_COLUMNS:
+        raise LeastwiseError(
+            f"An Excel sheet holds {EXCEL_ROWS - 1:,} rows of {EXCEL_COLUMNS:,} columns, and "
+            "this table is larger. Write .csv or .parquet."
+        )
+
+
+def _write_cell(
+    sheet: Any, row: int, place: int, cell: Any, formats: dict[type[date], Any]
+) -> None:
+    if cell is None or cell != cell:
+        return
+    if isinstance(cell, bool):
+        sheet.write_boolean(row, place, cell)
+    elif isinstance(cell, date) and cell.year >= 1900:
+        sheet.write_datetime(row, place, cell, formats[type(cell)])
+    elif math.isfinite(cell) if isinstance(cell, float) else _PLAIN_NUMBER.fullmatch(str(cell)):
+        sheet.write_number(row, place, float(cell))
+    elif len(str(cell)) > EXCEL_CHARACTERS:
+        raise LeastwiseError(
+            f"Row {row} has a cell longer than Excel's {EXCEL_CHARACTERS:,} characters. "
+            "Write .csv or .parquet."
+        )
+    else:
+        sheet.write_string(row, place, str(cell))
