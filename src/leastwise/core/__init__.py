@@ -1,0 +1,1 @@
+"""Numbers only: moments, the kernels that make them, and the solvers that read them."""

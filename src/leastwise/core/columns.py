@@ -1,0 +1,57 @@
+"""A block's numeric columns, left where they lie in memory."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from leastwise.core.dd import Array
+
+
+class Columns:
+    """Vectors and matrices side by side, after an implied column of ones at index 0.
+
+    `residues` holds, by column index, what float64 could not hold of a computed column.
+    """
+
+    def __init__(
+        self, panels: Sequence[Array], height: int, residues: Mapping[int, Array] | None = None
+    ) -> None:
+        self.panels = [panel[:, None] if panel.ndim == 1 else panel for panel in panels]
+        self.residues = residues or {}
+        self.height = height
+        self.width: int = 1 + sum(panel.shape[1] for panel in self.panels)
+
+    @cached_property
+    def _vectors(self) -> list[Array]:
+        return [vector for panel in self.panels for vector in panel.T]
+
+    def column(self, index: int) -> Array:
+        """One column as contiguous float64."""
+        if index == 0:
+            return np.ones(self.height)
+        return np.ascontiguousarray(self._vectors[index - 1], dtype=np.float64)
+
+    def take(self, rows: slice | Array) -> Columns:
+        """Some of the rows; a slice copies nothing."""
+        height = len(range(self.height)[rows]) if isinstance(rows, slice) else len(rows)
+        residues = {index: residue[rows] for index, residue in self.residues.items()}
+        return Columns([panel[rows] for panel in self.panels], height, residues)
+
+    def tile(self, rows: slice | Array = slice(None)) -> tuple[Array, Array | None]:
+        """A float64 copy with one column to a row, and its residues if there are any."""
+        height = len(range(self.height)[rows]) if isinstance(rows, slice) else len(rows)
+        values = np.empty((self.width, height))
+        values[0] = 1
+        at = 1
+        for panel in self.panels:
+            values[at : at + panel.shape[1]] = panel[rows].T
+            at += panel.shape[1]
+        if not self.residues:
+            return values, None
+        residues = np.zeros_like(values)
+        for index, residue in self.residues.items():
+            residues[index] = residue[rows]
+        return values, residues

@@ -1,0 +1,250 @@
+"""Moments: the cross-products of a design's columns, in a form that can be added together.
+
+A design's columns come in *parts*. The first is the plain numeric columns, from the ones to the
+target. Each other part is some of those columns times the indicators of some factors. The products
+of two parts are a table with an axis for each factor involved, so a category with a thousand levels
+costs a thousand rows, not a million cells, until the matrix is assembled for a solve.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+from itertools import combinations_with_replacement
+from math import prod
+from operator import add
+from typing import NamedTuple
+
+import numpy as np
+
+from leastwise.core import precise
+from leastwise.core.columns import Columns
+from leastwise.core.dd import DD, Array
+from leastwise.core.groups import products_by_key, sorted_runs
+
+# Below this many cells the precise kernel finishes before Numba would have loaded.
+FAST_FROM_CELLS = 1_000_000
+
+
+class Part(NamedTuple):
+    """The numeric columns `columns`, each times the indicator of every combination of `factors`."""
+
+    factors: tuple[str, ...]
+    columns: tuple[int, ...]
+
+
+class Keys(NamedTuple):
+    """A category in one block: each row's index into `labels`."""
+
+    codes: Array
+    labels: Sequence[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Moments:
+    """Sums over the rows of each group. Every array has the groups as its first axis.
+
+    `tables[i, j]` is shaped (group, *levels of the parts' factors, i's columns, j's columns), and
+    `counts[i]` (group, *levels of i's factors). `roughness` is each column's sum of shifted squares
+    over the rows that took the fast kernel: a product is uncertain by about ε·√(rᵢ·rⱼ).
+    """
+
+    parts: tuple[Part, ...]
+    groups: Sequence[str]
+    levels: Mapping[str, Sequence[str]]
+    tables: Mapping[tuple[int, int], DD]
+    counts: Sequence[Array]
+    log_weight: Array
+    roughness: Array
+    low: Array
+    high: Array
+
+    @property
+    def rows(self) -> int:
+        return int(self.counts[0].sum())
+
+    def level_counts(self, factor: str) -> Array:
+        """Rows at each of `levels[factor]`, over all groups."""
+        index = next(i for i, part in enumerate(self.parts) if factor in part.factors)
+        axis = 1 + self.parts[index].factors.index(factor)
+        by_level = np.moveaxis(self.counts[index], axis, 0)
+        counts: Array = by_level.sum(axis=tuple(range(1, by_level.ndim)))
+        return counts
+
+    def group(self, index: int) -> Moments:
+        """One group's moments, as views."""
+        pick = slice(index, index + 1)
+        return Moments(
+            self.parts, self.groups[pick], self.levels,
+            {pair: table[pick] for pair, table in self.tables.items()},
+            [count[pick] for count in self.counts],
+            self.log_weight[pick], self.roughness[pick], self.low[pick], self.high[pick],
+        )  # fmt: skip
+
+    def pooled(self) -> Moments:
+        """All groups as one."""
+        return reduce(add, (replace(self.group(i), groups=[""]) for i in range(len(self.groups))))
+
+    def __add__(self, other: Moments) -> Moments:
+        """The moments of both sets of rows. Levels match by name; an absent one is zeros."""
+        groups = list(dict.fromkeys([*self.groups, *other.groups]))
+        levels = {
+            factor: list(dict.fromkeys([*labels, *other.levels[factor]]))
+            for factor, labels in self.levels.items()
+        }
+        a, b = self._widened(groups, levels), other._widened(groups, levels)
+        with np.errstate(all="ignore"):
+            tables = {pair: table + b.tables[pair] for pair, table in a.tables.items()}
+        return Moments(
+            self.parts, groups, levels, tables,
+            [mine + theirs for mine, theirs in zip(a.counts, b.counts, strict=True)],
+            a.log_weight + b.log_weight, a.roughness + b.roughness,
+            np.minimum(a.low, b.low), np.maximum(a.high, b.high),
+        )  # fmt: skip
+
+    def _widened(self, groups: list[str], levels: Mapping[str, list[str]]) -> Moments:
+        if groups == self.groups and levels == self.levels:
+            return self
+        group_places = _places(self.groups, groups)
+        places = {factor: _places(self.levels[factor], levels[factor]) for factor in levels}
+
+        def widen(factors: Sequence[str] = (), fill: float = 0) -> Callable[[Array], Array]:
+            def widened(array: Array) -> Array:
+                shape = (len(groups), *(len(levels[factor]) for factor in factors))
+                wide = np.full(shape + array.shape[len(shape) :], fill, array.dtype)
+                wide[np.ix_(group_places, *(places[factor] for factor in factors))] = array
+                return wide
+
+            return widened
+
+        return Moments(
+            self.parts, groups, levels,
+            {
+                pair: table.apply(widen(joint_factors(self.parts, pair)))
+                for pair, table in self.tables.items()
+            },
+            [widen(part.factors)(n) for part, n in zip(self.parts, self.counts, strict=True)],
+            widen()(self.log_weight), widen()(self.roughness),
+            widen(fill=np.inf)(self.low), widen(fill=-np.inf)(self.high),
+        )  # fmt: skip
+
+
+def _places(labels: Sequence[str], among: Sequence[str]) -> Array:
+    place = {label: index for index, label in enumerate(among)}
+    return np.array([place[label] for label in labels], np.intp)
+
+
+def part_pairs(parts: Sequence[Part]) -> list[tuple[int, int]]:
+    """The keys of `Moments.tables`, in order."""
+    return list(combinations_with_replacement(range(len(parts)), 2))
+
+
+def joint_factors(parts: Sequence[Part], pair: tuple[int, int]) -> list[str]:
+    """The factors that give a pair's table its axes."""
+    return sorted({*parts[pair[0]].factors, *parts[pair[1]].factors})
+
+
+def accumulate(
+    columns: Columns,
+    weights: Array | None = None,
+    *,
+    fast: bool,
+    factor_parts: Sequence[Part] = (),
+    factors: Mapping[str, Keys] | None = None,
+    groups: Keys | None = None,
+) -> Moments:
+    """One block's moments. Weights are float64, contiguous and positive.
+
+    NaN and infinity are not looked for: they show in the result.
+    """
+    factors = factors or {}
+    parts = (Part((), tuple(range(columns.width))), *factor_parts)
+    labels = [""] if groups is None else list(groups.labels)
+
+    def keyed(names: Sequence[str]) -> tuple[Array, tuple[int, ...]]:
+        keys = np.zeros(columns.height, np.intp) if groups is None else groups.codes.astype(np.intp)
+        for name in names:
+            keys *= len(factors[name].labels)
+            keys += factors[name].codes
+        return keys, (len(labels), *(len(factors[name].labels) for name in names))
+
+    with np.errstate(all="ignore"):
+        plain = _plain_moments(columns, weights, groups, fast)
+        tables, counts = {(0, 0): plain.table}, [plain.count]
+        for i, j in part_pairs(parts)[1:]:
+            keys, shape = keyed(joint_factors(parts, (i, j)))
+            # The primitive is quickest with the longer list of columns on the right.
+            left, right = parts[j].columns, parts[i].columns
+            sums = products_by_key(columns, left, right, weights, keys, prod(shape), fast)
+            full_shape = (*shape, len(right), len(left))
+            tables[i, j] = DD(sums.hi.mT.reshape(full_shape), sums.lo.mT.reshape(full_shape))
+            if i == j:
+                counts.append(np.bincount(keys, minlength=prod(shape)).reshape(shape))
+    levels = {name: list(keys.labels) for name, keys in factors.items()}
+    return Moments(parts, labels, levels, tables, counts, *plain[2:])
+
+
+class _Plain(NamedTuple):
+    """The part of `Moments` that involves no factor."""
+
+    table: DD
+    count: Array  # type: ignore[assignment]
+    log_weight: Array
+    roughness: Array
+    low: Array
+    high: Array
+
+
+def _plain_moments(
+    columns: Columns, weights: Array | None, groups: Keys | None, fast: bool
+) -> _Plain:
+    size, width = 1 if groups is None else len(groups.labels), columns.width
+    plain = _Plain(
+        DD(np.zeros((size, width, width))), np.zeros(size, np.int64), np.zeros(size),
+        np.zeros((size, width)), np.full((size, width), np.inf), np.full((size, width), -np.inf),
+    )  # fmt: skip
+    if not columns.height:
+        return plain
+    if groups is None:
+        _fill_group(plain, 0, columns, weights, None, fast)
+    elif columns.height * width >= 20_000 * size:
+        order, starts = sorted_runs(groups.codes)
+        for rows in np.split(order, starts[1:]):
+            _fill_group(plain, groups.codes[rows[0]], columns, weights, rows, fast)
+    else:
+        _fill_small_groups(plain, columns, weights, groups.codes.astype(np.intp), fast)
+    return plain
+
+
+def _fill_group(
+    plain: _Plain, group: int, columns: Columns, weights: Array | None, rows: Array | None,
+    fast: bool,
+) -> None:  # fmt: skip
+    if fast:
+        from leastwise.core.fast import cross_products
+
+        table, low, high, plain.roughness[group] = cross_products(columns, weights, rows)
+    if rows is not None and weights is not None:
+        weights = weights[rows]
+    if not fast:
+        chosen = columns if rows is None else columns.take(rows)
+        table, low, high = precise.cross_products(chosen, weights)
+    plain.table[group], plain.low[group], plain.high[group] = table, low, high
+    plain.count[group] = columns.height if rows is None else len(rows)
+    if weights is not None:
+        runs = range(0, len(weights), 1 << 15)
+        plain.log_weight[group] = sum(np.log(weights[at : at + (1 << 15)]).sum() for at in runs)
+
+
+def _fill_small_groups(
+    plain: _Plain, columns: Columns, weights: Array | None, keys: Array, fast: bool
+) -> None:
+    size, everything = len(plain.count), range(columns.width)
+    plain.table[:] = products_by_key(columns, everything, everything, weights, keys, size, fast)
+    plain.count[:] = np.bincount(keys, minlength=size)
+    if weights is not None:
+        plain.log_weight[:] = np.bincount(keys, np.log(weights), size)
+    for index in everything:
+        np.minimum.at(plain.low[:, index], keys, values := columns.column(index))
+        np.maximum.at(plain.high[:, index], keys, values)

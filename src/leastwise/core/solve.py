@@ -1,0 +1,194 @@
+"""The exact solver: from cross-products to coefficients, rank and covariance."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, fields, replace
+
+import numpy as np
+
+from leastwise.core.dd import Array
+from leastwise.core.eliminate import eliminate
+from leastwise.core.products import Products
+
+# The relative error of a product from the fast kernel, with room to spare.
+_FAST_ERROR = 2 * 2.0**-52
+_COEFFICIENT_TOLERANCE = 1e-10
+_RESIDUAL_TOLERANCE = 1e-8
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """A least-squares solution. Index 0 is the intercept's place, kept or not.
+
+    With X the model's columns, X·`factor` is orthonormal, so the unscaled covariance is
+    factor·factorᵀ: a sum of squares, in which nothing cancels. Predictions start from `centre`,
+    where the fit is `centre_value` and the row of X·factor is `centre_row`, which spares columns
+    far from zero the cancellation against the intercept. The n-th column of `relations` is the
+    combination of columns that was zero in every row, and so dropped the n-th dropped column.
+
+    Solutions for several groups at once have a leading axis; `group` picks one.
+    """
+
+    coefficients: Array
+    kept: Array
+    factor: Array
+    relations: Array
+    centre: Array
+    centre_value: Array
+    centre_row: Array
+    rss: Array
+    tss: Array
+    vouched: Array
+
+    def group(self, index: int) -> Solution:
+        one = Solution(*(getattr(self, field.name)[index] for field in fields(self)))
+        return replace(one, relations=one.relations[:, 1:][:, ~one.kept[1:]])
+
+
+def solve(products: Products, penalty: float = 0.0) -> Solution:
+    """Minimise RSS + penalty·‖slopes‖². `vouched` says if the moments carry the promised digits."""
+    system = products.penalised(penalty)
+    with np.errstate(all="ignore"):
+        solution = _by_cholesky(system) or _by_elimination(system)
+    if not penalty:
+        return solution
+    return replace(solution, rss=np.array(products.misfit(solution.coefficients)[0]))
+
+
+def solve_if_vouched(products: Products, penalty: float = 0.0) -> Solution | None:
+    """As `solve`, but None, and quickly, where the rows had better be read again precisely."""
+    if not penalty and products.roughness.any():
+        with np.errstate(all="ignore"):
+            return _by_cholesky(products)
+    solution = solve(products, penalty)
+    return solution if solution.vouched else None
+
+
+def solve_groups(products: Products) -> Solution:
+    """Every group's solution at once, for many small models."""
+    with np.errstate(all="ignore"):
+        return _by_elimination(products)
+
+
+def _by_elimination(products: Products) -> Solution:
+    directions, pivots, independent = eliminate(products)
+    kept, dropped = independent[..., :-1], ~independent[..., 1:-1]
+    factor = directions[..., :-1, :-1] * np.where(kept, pivots[..., :-1] ** -0.5, 0)[..., None, :]
+    rss = np.where(independent[..., -1], pivots[..., -1], 0.0)
+    relations = directions[..., :-1, :-1]
+    if relations.ndim == 2:
+        relations = relations[:, 1:][:, dropped]
+    solution = _solution(products, 0.0 - directions[..., :-1, -1], kept, factor, relations, rss)
+    rough = products.roughness.any(axis=-1)
+    if not rough.any():
+        return solution
+    doubtful_drop = (dropped & ~products.constant[..., 1:-1]).any(axis=-1)
+    vouched = ~doubtful_drop & _vouches(products, solution, _inverse_norm(products, factor))
+    return replace(solution, vouched=~rough | vouched)
+
+
+def _by_cholesky(products: Products) -> Solution | None:
+    """LAPACK's float64 factorisation, or None if that is not good enough for these products."""
+    size, spread = products.size, products.spread
+    kept = (products.norms > 0)[:-1] & ~(products.constant[:-1] & products.intercept)
+    kept[0] = False
+    live = np.s_[1:size, 1:size] if kept[1:].all() else np.ix_(kept, kept)
+    factor = np.zeros((size, size))
+    try:
+        factor[live] = _inverse_of_lower(np.linalg.cholesky(spread[:-1, :-1][live])).T
+    except np.linalg.LinAlgError:
+        return None
+    inverse_norm, rough = _inverse_norm(products, factor), products.roughness.any()
+    # Standard errors lose the digits of the inverse's norm. Wide models trade some for speed.
+    if not (rough or inverse_norm < (50 if size <= 100 else 1e5)):
+        return None
+    effects = spread[-1, :-1] @ factor
+    coefficients, rss = factor @ effects, spread[-1, -1] - effects @ effects
+    relations = np.eye(size, dtype=bool)[:, 1:][:, ~kept[1:]].astype(np.float64)
+    if products.intercept:
+        means = products.means.hi
+        kept[0], coefficients[0] = True, means[-1] - means[:-1] @ coefficients
+        factor[0] = -means[:-1] @ factor
+        factor[0, 0] = 1 / products.norms[0]
+        relations[0] = -means[:-1] @ relations
+    if not rough:
+        # One Newton step from a precise gradient restores the last digits.
+        rss, pull = products.misfit(coefficients)
+        effects = pull @ factor
+        coefficients, rss = coefficients - factor @ effects, rss - effects @ effects
+    noise = products.rounding * products.norms
+    perfect = not rss > (noise[-1] + np.abs(coefficients) @ noise[:-1]) ** 2
+    if perfect or not (noise[:-1] @ np.abs(factor) < 1).all():
+        return None
+    solution = _solution(products, coefficients, kept, factor, relations, np.array(rss))
+    return solution if not rough or _vouches(products, solution, inverse_norm) else None
+
+
+def _inverse_of_lower(lower: Array) -> Array:
+    """By halves, since NumPy has only the general inverse, which is four times the work."""
+    half = len(lower) // 2
+    if half <= 24:
+        return np.linalg.inv(lower.T).T
+    inverse = np.zeros_like(lower)
+    inverse[:half, :half] = first = _inverse_of_lower(lower[:half, :half])
+    inverse[half:, half:] = second = _inverse_of_lower(lower[half:, half:])
+    inverse[half:, :half] = -second @ (lower[half:, :half] @ first)
+    return inverse
+
+
+def _solution(
+    products: Products, coefficients: Array, kept: Array, factor: Array, relations: Array,
+    rss: Array,
+) -> Solution:  # fmt: skip
+    matrix, means = products.matrix, products.means
+    if products.intercept:
+        centre = np.where(products.plain, means.hi, 0.0)[..., :-1]
+        offset = ((centre - means.hi[..., :-1]) - means.lo[..., :-1])[..., None, 1:]
+        value = means.hi[..., -1] + (offset @ coefficients[..., 1:, None])[..., 0, 0]
+        row = (offset @ factor[..., 1:, :])[..., 0, :]
+        row[..., 0] = factor[..., 0, 0]
+        tss = _spread_norms(products)[..., -1] ** 2
+        tss = np.where(tss > (2 * products.rounding[-1] * products.norms[..., -1]) ** 2, tss, 0.0)
+    else:
+        centre, row = np.zeros_like(coefficients), np.zeros_like(coefficients)
+        value, tss = np.zeros_like(rss), matrix.hi[..., -1, -1]
+    vouched = np.ones(rss.shape, bool)
+    return Solution(coefficients, kept, factor, relations, centre, value, row, rss, tss, vouched)
+
+
+def _spread_norms(products: Products) -> Array:
+    """Each column's norm about its mean (about zero, with no intercept)."""
+    if len(products.matrix.shape) == 2:
+        squares = products.spread.diagonal()
+    else:
+        diagonal = products.matrix.apply(lambda half: half.diagonal(0, -2, -1))
+        squares = (diagonal - products.means * products.matrix[..., 0, :]).hi
+        squares = squares if products.intercept else diagonal.hi
+    norms: Array = np.sqrt(np.maximum(squares, 0))
+    return norms
+
+
+def _inverse_norm(products: Products, factor: Array) -> Array:
+    """About the norm of the inverse of the predictors' correlation matrix."""
+    scaled = _spread_norms(products)[..., 1:-1, None] * factor[..., 1:, 1:]
+    inflations = np.einsum("...ij,...ij->...i", scaled, scaled)
+    if scaled.ndim > 2 or len(scaled) <= 20:
+        return np.asarray(inflations.sum(axis=-1))
+    # The trace is an upper bound, but a loose one for many columns: use power iteration.
+    probe = np.sqrt(inflations) * (1 + np.sin(np.arange(len(scaled)) ** 2))
+    for _ in range(4):
+        probe = scaled @ (probe / np.linalg.norm(probe) @ scaled)
+    return np.asarray(2 * max(np.linalg.norm(probe), inflations.max()))
+
+
+def _vouches(products: Products, solution: Solution, inverse_norm: Array) -> Array:
+    """Whether the fast kernel's rounding leaves ten digits of coefficients and eight of RSS."""
+    norms = _spread_norms(products)
+    uncertain = np.maximum(norms, np.sqrt(products.roughness))
+    inflation = np.where(solution.kept, uncertain[..., :-1] / norms[..., :-1], 1)[..., 1:]
+    slopes = np.abs(solution.coefficients[..., 1:])
+    reach = uncertain[..., -1] + np.linalg.norm(slopes * uncertain[..., 1:-1], axis=-1)
+    error = _FAST_ERROR * inverse_norm * inflation.max(axis=-1, initial=1) * reach
+    largest = (slopes * norms[..., 1:-1]).max(axis=-1, initial=0)
+    good: Array = error <= _COEFFICIENT_TOLERANCE * largest
+    return good & (4 * _FAST_ERROR * reach**2 <= _RESIDUAL_TOLERANCE * solution.rss)

@@ -1,0 +1,115 @@
+"""Running work on threads, in order, within the limits that the user has set."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from itertools import chain, islice
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_LIMIT_VARIABLES = ("OMP_NUM_THREADS", "NUMBA_NUM_THREADS", "POLARS_MAX_THREADS")
+_this_thread = threading.local()
+
+
+@cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+class _BlasLoan:
+    """BLAS's threads, borrowed while ours run. The setting is global, so borrowers are counted."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._borrowers = 0
+        self._limiter: Any = None
+        self._limits: list[int] = []
+
+    def limits(self) -> list[int]:
+        """BLAS's thread counts as the user left them."""
+        with self._lock:
+            if not self._borrowers:
+                self._limits = [library.num_threads for library in _blas().lib_controllers]
+            return self._limits
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        with self._lock:
+            if not self._borrowers:
+                self._limiter = _blas().limit(limits=1)
+            self._borrowers += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._borrowers -= 1
+                if not self._borrowers:
+                    self._limiter.restore_original_limits()
+
+    def forget(self) -> None:
+        """After a fork: the borrowers were threads, and none of them came along."""
+        if self._borrowers:
+            self._limiter.restore_original_limits()
+        self._lock, self._borrowers = threading.Lock(), 0
+
+
+_loan = _BlasLoan()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_loan.forget)
+
+
+def thread_count() -> int:
+    """The least of the usable cores, BLAS's limit and the usual variables; 1 inside a worker."""
+    if getattr(_this_thread, "is_worker", False):
+        return 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    settings = [os.environ.get(name, "") for name in _LIMIT_VARIABLES]
+    limits = [int(setting) for setting in settings if setting.isdecimal()]
+    return min(limit for limit in [cores or 1, *limits, *_loan.limits()] if limit)
+
+
+@contextmanager
+def single_threaded() -> Iterator[None]:
+    """For a thread that is already one of several, so that it starts no more."""
+    was_worker = getattr(_this_thread, "is_worker", False)
+    _this_thread.is_worker = True
+    try:
+        yield
+    finally:
+        _this_thread.is_worker = was_worker
+
+
+def ordered_map(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """`map` on threads. Items are drawn on the caller's thread, only just ahead of the results.
+
+    No thread outlives the call, which is what makes a later fork safe.
+    """
+    rest = iter(items)
+    first = deque(islice(rest, 2))
+    several = len(first) > 1
+    # Popping lets go of the first items, which a list would keep alive to the end.
+    everything = chain((first.popleft() for _ in range(len(first))), rest)
+    if not several or (threads := thread_count()) == 1:
+        yield from map(work, everything)
+        return
+    from concurrent.futures import Future, ThreadPoolExecutor
+
+    pending: deque[Future[Result]] = deque()
+    with _loan.held():
+        pool = ThreadPoolExecutor(threads, "leastwise", setattr, (_this_thread, "is_worker", True))
+        try:
+            for item in everything:
+                pending.append(pool.submit(work, item))
+                if len(pending) > threads:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+        finally:
+            pool.shutdown(cancel_futures=True)
