@@ -12,7 +12,9 @@ Kind = Literal["number", "text", "boolean", "date"]
 Mark = Literal[".", ","]
 DateOrder = Literal["dmy", "mdy", "ymd"]
 
+MARKS: tuple[Mark, ...] = (".", ",")
 EPOCH = datetime(1970, 1, 1)
+_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _INVISIBLE = re.compile("[\u200b\u200e\u200f\u2060\ufeff]")
 
 
@@ -61,7 +63,7 @@ def trim(text: str) -> str:
 
 def fold(text: str) -> str:
     """What is left when case and spacing are ignored."""
-    return " ".join(trim(text).casefold().split())
+    return " ".join(trim(text).translate(_FULL_WIDTH).casefold().split())
 
 
 def _show_number(value: float) -> str:

@@ -17,7 +17,7 @@ from leastwise.errors import LeastwiseError
 from leastwise.tables.block import Event, Levels, Origin, Record
 from leastwise.tables.column import Column, fold, trim
 from leastwise.tables.dates import date_value, days_of, readings
-from leastwise.tables.numerals import DASHES, NO_VALUE, means_no_number, numeral
+from leastwise.tables.numerals import DASHES, NO_VALUE, all_bare, means_no_number, numeral
 from leastwise.tables.options import ReadOptions
 from leastwise.tables.source import Cells, Coded, coded, quoted
 from leastwise.wording import printable
@@ -78,6 +78,8 @@ class Converter:
         events: Counter[Event] = Counter()
         if isinstance(cells, np.ndarray):
             values = self._from_array(cells)
+        elif isinstance(cells, list) and self._all_bare(cells):
+            values = np.array([float(cell.replace(",", ".") or "nan") for cell in cells])
         elif isinstance(cells, list | Coded) or self.column.kind == "date":
             values = self._one_by_one(coded(cells), origin, events)
         else:
@@ -90,20 +92,28 @@ class Converter:
 
     def levels(self, cells: Cells, origin: Origin) -> tuple[Levels, Record]:
         distinct = coded(cells)
-        position: dict[str, int] = {}
+        keys: dict[int, str] = {}
         seen: dict[tuple[str, str], int] = {}
-        recode = [-1] * (len(distinct.values) + 1)
         for at, (value, count) in enumerate(zip(distinct.values, distinct.counts(), strict=True)):
             try:
                 text = self._spelling(value) if count else None
             except _Unreadable as fault:
                 raise self._error(str(fault), value, distinct.codes == at, origin) from None
             if text is not None:
-                key = self.column.key(text)
-                recode[at] = position.setdefault(key, len(position))
+                key = keys[at] = self.column.key(text)
                 seen[key, text] = seen.get((key, text), 0) + count
+        # Sorted, since the order in which threads meet the spellings varies from run to run.
+        position = {key: code for code, key in enumerate(sorted(set(keys.values())))}
+        recode = [
+            position[keys[at]] if at in keys else -1 for at in range(len(distinct.values) + 1)
+        ]
         codes = np.array(recode, dtype=np.int32).take(distinct.codes)
         return Levels(codes, list(position)), Record(seen={self.column.name: seen})
+
+    def _all_bare(self, cells: list[Any]) -> bool:
+        if self.typed or self.column.kind != "number" or self.column.unit == "%":
+            return False
+        return set(map(type, cells)) == {str} and all_bare(cells, self.column.decimal or "")
 
     def _spelling(self, value: object) -> str | None:
         text = spelt(value)
@@ -202,6 +212,8 @@ class Converter:
             return float(cell)
         except OverflowError:
             return math.inf
+        except TypeError:
+            raise _Unreadable("text") from None
 
     def _numeral(self, cell: str) -> float | None:
         found, unit = numeral(cell), self.column.unit

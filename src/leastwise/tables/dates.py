@@ -6,10 +6,8 @@ from functools import lru_cache
 
 from leastwise.tables.column import EPOCH, DateOrder, trim
 
-_MONTHS = (
-    "january february march april may june july august september october november december"
-).split()
-_MONTH = {name[:n]: i for i, name in enumerate(_MONTHS, 1) for n in (3, 4, len(name))}
+_MONTHS = "january february march april may june july august september october november december"
+_MONTH = {name[:n]: i for i, name in enumerate(_MONTHS.split(), 1) for n in (3, 4, len(name))}
 _CLOCK = re.compile(
     r"(?:t|,? )(\d{1,2}):(\d\d)(?::(\d\d(?:[.,]\d+)?))? ?([ap]m)?"
     r" ?(?:z|utc|gmt|([-+])(\d\d):?(\d\d)?)?$"

@@ -2,54 +2,69 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from leastwise.tables.block import Origin, Record
-from leastwise.tables.column import Column, Mark
+from leastwise.errors import LeastwiseError
+from leastwise.tables.block import Origin
+from leastwise.tables.column import Column
 from leastwise.tables.layout import Row, find_layout
+from leastwise.tables.numerals import all_bare
 from leastwise.tables.options import ReadOptions
 from leastwise.tables.sieve import Sieve
-from leastwise.tables.source import SAMPLE_ROWS, Cells, Chunk, Source
+from leastwise.tables.source import SAMPLE_ROWS, Cells, Chunk, Source, text_frame
 from leastwise.tables.textfile import Splitter, TextFile, sniff_delimiter
 
 if TYPE_CHECKING:
     import polars as pl
 
-HEAD_BYTES = 1 << 17
+    from leastwise.tables.quick import Parse
+
+HEAD_BYTES = 1 << 16
 BLOCK_BYTES = 8 << 20
-_FEWEST_LINES = 60
+_FEWEST_LINES = 100
 _CAREFUL_CELLS = 200_000
-_FEW_CELLS = 500
+_FEW_CELLS = 3000
+#: JSON, HTML and XML, which would otherwise pass for a table of nonsense.
+_MARKUP = re.compile(r'\s*(?:\{\s*"|\[\s*\{|(?i:<(?:\?xml|!doctype|html|table)))')
 
 
 class Delimited(Source):
     """The `csv` module reads the head, and any run of lines that Polars cannot vouch for."""
 
     typed = False
+    delimiter: str
 
     def __init__(self, path: Path, name: str, options: ReadOptions) -> None:
         self.file, self.text = name, TextFile(path, name, options.encoding)
         head, self._head_bytes, self._complete = self._head(options.header_line or 0)
         text = self.text.decode(head)
-        self.delimiter = self._mark = options.delimiter or sniff_delimiter(text)
-        self._spaced = self._mark == " " or f'{self._mark} "' in text.replace(
-            f'{self._mark} "{self._mark}', ""
+        if _MARKUP.match(text):
+            raise self.text.not_text()
+        self.delimiter = mark = options.delimiter or sniff_delimiter(text)
+        # Only the csv module takes the quote in `a, "b, c"` to open a cell.
+        self._spaced = mark == " " or bool(
+            re.search(f'{re.escape(mark)} +"[^{re.escape(mark)}\r\n]', text)
         )
-        splitter = self._splitter()
+        splitter = Splitter(name, mark, self._spaced)
         rows = list(splitter.rows(text))
         if self._complete:
             splitter.finish()
+        if mark == "," and options.delimiter is None:
+            _require_one_delimiter(rows, name)
         self.layout = find_layout(rows, name, options.header_line)
-        self.names = self.layout.names
-        self._body = rows[self.layout.above :]
+        self.names, self._body = self.layout.names, rows[self.layout.above :]
         self._resume = (splitter.line, splitter.unfinished)
         self._ends_cleanly = text.endswith(("\n", "\r"))
-        self._sample = [cells for _, cells in islice(self._sieve().feed(self._body), SAMPLE_ROWS)]
+        sieve = Sieve(self.layout, self._body, name, "line")
+        data = chain(sieve.feed(self._body), sieve.release(at_end=self._complete))
+        self._sample = [cells for _, cells in islice(data, SAMPLE_ROWS)]
         size = path.stat().st_size * (4 if self.text.zipped else 1)
         self.rows_estimate = len(self._body) * (len(head) if self._complete else size) // len(head)
 
@@ -58,114 +73,101 @@ class Delimited(Source):
         size = HEAD_BYTES
         while True:
             head, more = islice(chain(self.text.runs(size, 1), [b"", b""]), 2)
-            if not more or size >= BLOCK_BYTES or head.count(b"\n") >= _FEWEST_LINES + skipped:
+            if not more or size >= 1 << 22 or head.count(b"\n") >= _FEWEST_LINES + skipped:
                 return head or b"\n", size, not more
             size *= 4
 
-    def _splitter(self) -> Splitter:
-        return Splitter(self.file, self._mark, self._spaced)
-
-    def _sieve(self) -> Sieve:
-        return Sieve(self.layout, self._body, self.file, "line")
-
     def sample(self, name: str) -> Cells:
-        place = self.layout.places[self.require([name])[name]]
+        return self._sampled(self.layout.places[self.require([name])[name]])
+
+    def _sampled(self, place: int) -> list[str]:
         return [cells[place] for cells in self._sample]
 
     def chunks(
         self, columns: Sequence[Column], keep: Sequence[str] = (), whole: bool = False
     ) -> Iterator[Chunk]:
         names = [column.name for column in columns]
-        places = {
-            name: self.layout.places[at] for name, at in self.require([*names, *keep]).items()
-        }
-        sieve, splitter = self._sieve(), self._splitter()
-        sieve.events.update({(what, "", ""): n for what, n in self.layout.skipped.items()})
+        places = {n: self.layout.places[at] for n, at in self.require([*names, *keep]).items()}
+        wanted = _Wanted(self.file, self.layout.width, places, names, keep)
+        sieve = Sieve(self.layout, self._body, self.file, "line")
         if self.text.encoding == "cp1252":
             sieve.events["encoding", "", "Windows-1252"] = 1
-        splitter.line, splitter.unfinished = self._resume
-        rows, ends_cleanly = sieve.feed(self._body), self._ends_cleanly
-        if not self._complete:
-            marks = self._marks(columns, keep, places)
-            for run in islice(self.text.runs(self._head_bytes, BLOCK_BYTES), 1, None):
-                yield from self._careful(rows, places, names, keep)
-                plain = None if splitter.unfinished or self._spaced else self._plain(run, marks)
-                if plain is None:
-                    rows = sieve.feed(splitter.rows(self.text.decode(run)))
-                    ends_cleanly = run.endswith(b"\n")
-                    continue
-                yield from self._careful(sieve.release(at_end=False), places, names, keep)
-                sieve.last_short, rows = None, iter(())
-                chunk = self._quick(plain, splitter.line, places, names, keep)
-                splitter.line += chunk.height
-                yield chunk
-        yield from self._careful(
-            chain(rows, _ending(splitter, sieve, ends_cleanly)), places, names, keep
-        )
+        rows = sieve.feed(self._body)
+        if self._complete:
+            yield from wanted.from_rows(chain(rows, sieve.finish(self._ends_cleanly)))
+        else:
+            yield from wanted.from_rows(rows)
+            yield from self._after_head(wanted, sieve, self._plan(columns, wanted))
         yield Chunk(0, {}, Origin(), record=sieve.record())
 
-    def _marks(
-        self, columns: Sequence[Column], keep: Sequence[str], places: dict[str, int]
-    ) -> dict[int, Mark | None]:
-        """The places to parse, each with a decimal mark if its sample is all bare numbers."""
-        ends = (self.layout.places[0], self.layout.width - 1)
-        marks: dict[int, Mark | None] = {at: self._bare(at, ".") for at in ends}
-        marks |= dict.fromkeys(range(len(self.layout.header), self.layout.width))
-        for column in columns:
-            bare = column.kind == "number" and column.decimal and column.unit != "%"
-            marks[places[column.name]] = (
-                self._bare(places[column.name], column.decimal) if bare else None
-            )
-        if "," in marks.values():
-            marks |= {at: None for at in ends if at not in places.values()}
-        return marks | {places[name]: None for name in keep}
-
-    def _bare(self, place: int, mark: Mark | None) -> Mark | None:
-        allowed = f"0123456789+-eE{mark}"
-        cells = [row[place] for row in self._sample]
-        dated = any("-" in cell[1:] and "e" not in cell.lower() for cell in cells[:20])
-        return None if dated or "".join(cells).strip(allowed) else mark
-
-    def _plain(self, run: bytes, marks: dict[int, Mark | None]) -> dict[int, pl.Series] | None:
+    def _after_head(self, wanted: _Wanted, sieve: Sieve, plan: dict[int, Parse]) -> Iterator[Chunk]:
         from leastwise.tables.quick import read_plain
 
-        return read_plain(
-            run if run.endswith(b"\n") else run + b"\n", self.layout, self._mark, marks
+        splitter = Splitter(self.file, self.delimiter, self._spaced, *self._resume)
+        size, run = BLOCK_BYTES // 2 if wanted.keep else BLOCK_BYTES, b""
+        for run in islice(self.text.runs(self._head_bytes, size), 1, None):
+            careful = splitter.unfinished or self._spaced
+            plain = None if careful else read_plain(run, self.layout, self.delimiter, plan)
+            if plain is None:
+                yield from wanted.from_rows(sieve.feed(splitter.rows(self.text.decode(run))))
+                continue
+            yield from wanted.from_rows(sieve.release(at_end=False))
+            sieve.last_short = None
+            chunk = wanted.from_series(plain, splitter.line)
+            splitter.line += chunk.height
+            yield chunk
+        splitter.finish()
+        yield from wanted.from_rows(sieve.finish(run.endswith(b"\n")))
+
+    def _plan(self, columns: Sequence[Column], wanted: _Wanted) -> dict[int, Parse]:
+        """What to parse: the wanted places, and the outer ones, which show a row's shape."""
+        layout = self.layout
+        plan = {at: self._bare(at, "whole", ".") for at in (layout.places[0], layout.width - 1)}
+        plan.update((at, "text") for at in range(len(layout.header), layout.width))
+        for column in columns:
+            at = wanted.places[column.name]
+            if column.kind == "number" and column.unit != "%":
+                plan[at] = self._bare(at, column.decimal or "whole")
+            else:
+                plan[at] = "text" if column.kind == "number" else "levels"
+        plan.update((wanted.places[name], "text") for name in wanted.keep)
+        return plan
+
+    def _bare(self, place: int, *tried: Parse) -> Parse:
+        """The first way that suits the whole sample. Else a typed parse would keep failing."""
+        cells = self._sampled(place)
+        return next(
+            (how for how in tried if all_bare(cells, "" if how == "whole" else how)), "text"
         )
 
-    def _quick(
-        self,
-        plain: dict[int, pl.Series],
-        line: int,
-        places: dict[str, int],
-        names: Sequence[str],
-        keep: Sequence[str],
-    ) -> Chunk:
-        series = {name: plain[at] for name, at in places.items()}
-        cells: dict[str, Cells] = {
-            name: series[name].to_numpy() if series[name].dtype.is_float() else series[name]
-            for name in names
-        }
-        kept = text_frame({name: series[name] for name in keep})
-        return Chunk(
-            len(plain[self.layout.places[0]]), cells, Origin(line, "line", self.file), kept
-        )
 
-    def _careful(
-        self, rows: Iterable[Row], places: dict[str, int], names: Sequence[str], keep: Sequence[str]
-    ) -> Iterator[Chunk]:
+@dataclass(frozen=True)
+class _Wanted:
+    """Picks the wanted columns out of rows, or out of what Polars parsed."""
+
+    file: str
+    width: int
+    places: dict[str, int]
+    names: Sequence[str]
+    keep: Sequence[str]
+
+    def from_series(self, parsed: dict[int, pl.Series], line: int) -> Chunk:
+        series = {name: parsed[at] for name, at in self.places.items()}
+        cells: dict[str, Cells] = {name: series[name] for name in self.names}
+        for name in self.names:
+            if series[name].dtype.is_numeric():
+                cells[name] = series[name].cast(float).to_numpy()
+        kept = text_frame({name: series[name] for name in self.keep})
+        return Chunk(len(parsed[self.width - 1]), cells, Origin(line, "line", self.file), kept)
+
+    def from_rows(self, rows: Iterable[Row]) -> Iterator[Chunk]:
         rows = iter(rows)
-        while batch := list(islice(rows, max(1, _CAREFUL_CELLS // self.layout.width))):
-            texts = {name: [cells[at] for _, cells in batch] for name, at in places.items()}
+        while batch := list(islice(rows, max(1, _CAREFUL_CELLS // self.width))):
+            texts = {name: [cells[at] for _, cells in batch] for name, at in self.places.items()}
             lines = np.array([line for line, _ in batch], dtype=np.int64)
-            kept = text_frame({name: texts[name] for name in keep})
-            cells = {name: _handy(texts[name]) for name in names}
-            yield Chunk(len(batch), cells, Origin(lines, "line", self.file), kept, Record())
-
-
-def _ending(splitter: Splitter, sieve: Sieve, ends_cleanly: bool) -> Iterator[Row]:
-    splitter.finish()
-    yield from sieve.finish(ends_cleanly)
+            kept = text_frame({name: texts[name] for name in self.keep})
+            cells = {name: _handy(texts[name]) for name in self.names}
+            yield Chunk(len(batch), cells, Origin(lines, "line", self.file), kept)
 
 
 def _handy(texts: list[str]) -> Cells:
@@ -177,12 +179,13 @@ def _handy(texts: list[str]) -> Cells:
     return pl.Series(texts, dtype=pl.String)
 
 
-def text_frame(columns: dict[str, list[str]] | dict[str, pl.Series]) -> pl.DataFrame | None:
-    """Cells as typed, with null for an empty one; None if there are no columns."""
-    if not columns:
-        return None
-    import polars as pl
-
-    return pl.DataFrame(
-        [pl.Series(name, cells, pl.String).replace("", None) for name, cells in columns.items()]
-    )
+def _require_one_delimiter(rows: Sequence[Row], name: str) -> None:
+    """Split at its commas, `1,5;2,5` also gives rows of equal length."""
+    last = [cells for _, cells in rows[1:][-10:] if cells][-3:]
+    if last and all(
+        any(re.fullmatch("[0-9]+;-?[0-9;]+", cell) for cell in row[1:-1]) for row in last
+    ):
+        raise LeastwiseError(
+            f"The cells of {name} could be parted by commas or by semicolons. "
+            'Say which with --delimiter ";" or --delimiter ",".'
+        )

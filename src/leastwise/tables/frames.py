@@ -26,6 +26,9 @@ from leastwise.tables.source import (
 if TYPE_CHECKING:
     import polars as pl
 
+#: Up to here, Python factorises text sooner than a library gets started.
+_FEW_CELLS = 200
+
 
 def library(thing: object) -> str:
     """The package that an object's type, or an ancestor, comes from; nothing is imported."""
@@ -149,6 +152,8 @@ def _unwrapped(column: Any, name: str) -> Any:
     package = library(column)
     if package == "pandas":
         plain = isinstance(column.dtype, np.dtype) and column.dtype.kind != "O"
+        if column.dtype.name in ("str", "string") and len(column) <= _FEW_CELLS:
+            return [cell if isinstance(cell, str) else None for cell in column.tolist()]
         return column.to_numpy() if plain else getattr(column, "array", column)
     if package == "pyarrow":
         import polars as pl
@@ -228,7 +233,7 @@ def _polars_cells(series: pl.Series, name: str, as_levels: bool) -> Cells:
     if dtype.is_temporal():
         return series.to_numpy()
     if dtype in (pl.String, pl.Categorical, pl.Enum):
-        return series.to_list() if dtype == pl.String and len(series) <= 200 else series
+        return series.to_list() if dtype == pl.String and len(series) <= _FEW_CELLS else series
     if dtype == pl.Object:
         return series.to_list()
     raise LeastwiseError(f"{quoted(name)} holds {dtype} values, not numbers, text or dates.")

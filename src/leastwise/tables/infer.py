@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import date, timedelta
 from functools import cached_property
+from itertools import islice
 from typing import Any, cast
 
 import numpy as np
@@ -13,7 +14,7 @@ from leastwise.errors import LeastwiseError
 from leastwise.tables.column import Column, DateOrder, Kind, Mark, fold
 from leastwise.tables.convert import NUMBER_TYPES, TRUTH
 from leastwise.tables.dates import date_value, possible_orders, readings
-from leastwise.tables.numerals import Numeral, means_no_number, numeral
+from leastwise.tables.numerals import Numeral, all_bare, means_no_number, numeral
 from leastwise.tables.options import ReadOptions
 from leastwise.tables.source import Coded, Source, coded
 from leastwise.wording import printable
@@ -39,6 +40,9 @@ class Inference:
                 return replace(like, name=name, float32=narrow or like.float32)
             return Column(name, _ARRAY_KINDS.get(cells.dtype.kind, "number"), narrow)
         distinct = coded(cells)
+        may_be_bare = not self.source.typed and (like is None or like.kind == "number")
+        if may_be_bare and (telling := _telling_numbers(distinct.values)):
+            return self._number(name, telling, like)
         kind = like.kind if like else self._kind(name, distinct)
         texts = _texts(distinct.values)
         if kind == "number":
@@ -154,7 +158,8 @@ class Inference:
         if self.source.typed:
             return []
         names = [name for name, count in Counter(self.source.names).items() if count == 1]
-        return [text for name in names for text in _texts(coded(self.source.sample(name)).values)]
+        samples = (_texts(coded(self.source.sample(name)).values) for name in names)
+        return [text for texts in samples for text in texts[:100]]
 
     @cached_property
     def _file_mark(self) -> Mark | None:
@@ -166,6 +171,17 @@ class Inference:
 
 def _texts(values: list[Any], blank: bool = True) -> list[str]:
     return [text for text in values if isinstance(text, str) and (blank or text.strip())]
+
+
+def _telling_numbers(values: list[Any]) -> list[str]:
+    """Of a column of bare numbers, the one that says all that the rest would; else nothing."""
+    if set(map(type, values)) != {str} or not any(values):
+        return []
+    if all_bare(values, ""):
+        return ["0"]
+    mark = next((mark for mark in ".," if all_bare(values, mark)), None)
+    proofs = (text for text in values if (found := numeral(text)) and found.proves)
+    return list(islice(proofs, 1)) if mark else []
 
 
 def _proven_mark(found: list[Numeral]) -> Mark | None:

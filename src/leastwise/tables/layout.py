@@ -112,16 +112,26 @@ def _header(rows: Sequence[Row], filled: list[int], used: set[int], numeric: fro
     spanning = [at for at in filled if _spans(rows[at][1], used)]
     if not spanning:
         return filled[0]
-    top = spanning[0]
     wanted = numeric & used
+    # "# of rooms" may be a name, so such lines are comments only if a header follows them.
+    plain = [at for at in spanning if not rows[at][1][0].startswith("# ")]
+    if (
+        plain
+        and _all_words(rows[plain[0]][1], wanted)
+        and not _is_units(rows[plain[0]][1], numeric)
+    ):
+        spanning = plain if wanted else spanning
+    top = spanning[0]
     for at in spanning[1 : min(8, len(spanning) - 1)]:
         cells = rows[at][1]
         if not wanted or not _all_words(cells, wanted) or _is_units(cells, numeric):
             continue
         # Words where numbers belong could be one bad row of data, so more evidence is needed.
-        after_gap = at - 1 not in filled and 2 * spanning.index(at) <= len(spanning)
+        above = [rows[each][1] for each in spanning if each < at]
+        like_data = sum(all(is_value(cell_at(row, place)) for place in wanted) for row in above)
+        after_gap = at - 1 not in filled and like_data <= (1 if len(wanted) == len(used) else 2)
         wider = _count(cells) > max(_count(rows[each][1]) for each in filled if each < at)
-        no_data_yet = all(_all_words(rows[each][1], wanted) for each in spanning if each < at)
+        no_data_yet = all(_all_words(row, wanted) for row in above)
         repeats = list(cells) == list(rows[top][1])
         if not repeats and (after_gap or wider or (no_data_yet and len(wanted) > 1)):
             top = at
@@ -133,8 +143,6 @@ def _count(cells: Sequence[str]) -> int:
 
 
 def _spans(cells: Sequence[str], used: set[int]) -> bool:
-    if len(cells) > 1 and len(used) > 1 and cells[0].startswith("# ") and "," in cells[0]:
-        return False
     named = sum(1 for at in used if cell_at(cells, at))
     if named == len(used):
         return True

@@ -53,7 +53,8 @@ def _about_rows(record: Record) -> Iterator[Note]:
 
 
 def _about_cells(record: Record, columns: Sequence[Column]) -> Iterator[Note]:
-    markers, merged, converted = [], [], []
+    markers, merged = [], []
+    converted: dict[str, list[str]] = {}
     for column in columns:
         name = column.name
         found = {key[2]: n for key, n in record.events.items() if key[:2] == ("missing", name)}
@@ -65,9 +66,10 @@ def _about_cells(record: Record, columns: Sequence[Column]) -> Iterator[Note]:
         if column.fold_case and len(seen) > (levels := len({key for key, _ in seen})):
             merged.append(f"{name} ({len(seen):,} spellings, {counted(levels, 'level')})")
         if reading := _reading(column):
-            converted.append(f"{name} as {reading}")
+            converted.setdefault(reading, []).append(name)
     if converted:
-        yield Note("converted", f"Read {listing(converted)}.")
+        readings = (f"{listing(names)} as {reading}" for reading, names in converted.items())
+        yield Note("converted", f"Read {'; '.join(readings)}.")
     if markers:
         yield Note("missing_markers", f"Read as missing: {listing(markers)}.")
     if merged:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -66,6 +67,17 @@ def means_no_number(text: str) -> bool:
     """Whether this is one of the usual ways to write that a number is missing."""
     text = trim(text).lower()
     return text in _NO_NUMBER or _FILLER.fullmatch(text) is not None
+
+
+def all_bare(cells: Sequence[str], mark: str) -> bool:
+    """Whether each cell is empty or a number with no unit, grouping or mark other than `mark`."""
+    return _bare_cells(mark).fullmatch("\0".join(cells) + "\0") is not None
+
+
+@lru_cache
+def _bare_cells(mark: str) -> re.Pattern[str]:
+    fraction = rf"(?:[{mark}][0-9]++)?+(?:[eE][-+]?[0-9]{{1,3}})?+" if mark else ""
+    return re.compile(rf"(?:(?:-?[0-9]++{fraction})?+\0)*+")
 
 
 @lru_cache(maxsize=8192)

@@ -53,6 +53,8 @@ class Reader:
     def blocks(
         self, columns: Sequence[Column], keep: Sequence[str], whole: bool = False, start: int = 0
     ) -> Iterator[Block]:
+        if self.source.rows_estimate == 0 and self.source.typed:
+            return  # An empty piece may well have lost its columns, or their types.
         own = {column.name: self.column(column.name, column) for column in columns}
         kept = {self.resolve(name): name for name in keep}
         converters = {

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from leastwise.errors import LeastwiseError
 from leastwise.tables.block import Event, Record
-from leastwise.tables.column import fold
+from leastwise.tables.column import MARKS, fold
 from leastwise.tables.layout import Layout, Row, cell_at, is_value
 from leastwise.tables.numerals import means_no_number, numeral
 from leastwise.wording import counted
@@ -18,10 +18,13 @@ _TOTAL = (
 _STATISTIC = "average|avg|mean|median|overall|mittelwert|durchschnitt|moyenne|promedio"
 #: Labels worth a closer look. The syntax is common to Python and Polars.
 SUMMARY = rf"(?i)^\W*(?:{_TOTAL}|{_STATISTIC})(?:\W|$)|\stotal\W*$"
+#: In a run of lines, one that has such a label after empty cells.
+INDENTED_SUMMARY = rf"(?im)^[^\w\n]+(?:{_TOTAL}|{_STATISTIC})(?:\W|$)|\stotal\W"
 _SUMMARY = re.compile(SUMMARY)
 _EXACTLY_TOTAL = re.compile(rf"(?i)\W*(?:{_TOTAL})\W*")
+_ENDS_IN_TOTAL = re.compile(rf"(?i)\b(?:{_TOTAL})\W*$")
 _MENTIONS_TOTAL = re.compile(rf"(?i)\b(?:{_TOTAL})\b")
-_REMARK = re.compile(r"(?i)[#*©]|(?:sources?|notes?|generated|exported|printed|end of)\b")
+_REMARK = re.compile(r"(?i)[#*©`]|(?:sources?|notes?|generated|exported|printed|end of)\b")
 
 
 class Sieve:
@@ -34,9 +37,14 @@ class Sieve:
         self.layout, self.file, self.noun = layout, file, noun
         self.first = layout.places[0]
         self.sums = _rows_that_add_up(sample, layout)
-        self.sum_labels = {_label(cells)[1] for line, cells in sample if line in self.sums} - {""}
+        #: Totals that the sample has proved vouch for those labelled alike further down.
+        self.has_subtotals = any(
+            _ENDS_IN_TOTAL.search(_label(cells)[1])
+            for line, cells in sample[:-3]
+            if line in self.sums
+        )
         self.held: list[Row] = []
-        self.events: Counter[Event] = Counter()
+        self.events: Counter[Event] = Counter({(w, "", ""): n for w, n in layout.skipped.items()})
         self.ragged = False
         self.last_short: Row | None = None
 
@@ -71,14 +79,12 @@ class Sieve:
             raise self._misfit(self.last_short, "The file seems cut short. Fetch or save it again.")
 
     def record(self) -> Record:
-        """What has been counted since the last call."""
-        events, self.events = self.events, Counter()
-        return Record(events)
+        return Record(dict(self.events))
 
     def _doubtful(self, row: Row) -> bool:
         line, cells = row
         label = cell_at(cells, self.first) or _label(cells)[1]
-        if not label or line in self.sums or _SUMMARY.search(label):
+        if not label or line in self.sums or _looks_like_summary(label):
             return True
         if len(self.layout.places) > 1 and not cells[-1].strip() and _is_lone(cells):
             return True
@@ -96,19 +102,19 @@ class Sieve:
         if line in self.sums or (_SUMMARY.search(label) and self._is_total(cells, at_end, apart)):
             return "total"
         if len(self.layout.places) > 1 and _is_lone(cells) and not is_value(label):
-            out_of_place = place in self.layout.numeric and not means_no_number(label)
+            out_of_place = place in self.layout.numeric and not _botched_number(label)
             if label.startswith("# ") or (
                 at_end and (apart or out_of_place or _REMARK.match(label))
             ):
                 return "remark"
-        if _EXACTLY_TOTAL.fullmatch(label):
+        if _ENDS_IN_TOTAL.search(label):
             self.events["total kept", "", ""] += 1
         return None
 
     def _is_total(self, cells: Sequence[str], at_end: bool, apart: bool) -> bool:
         """A label is not enough: Total is also a company, and Average a grade."""
         place, label = _label(cells)
-        if place in self.layout.numeric or label in self.sum_labels:
+        if place in self.layout.numeric or (self.has_subtotals and _ENDS_IN_TOTAL.search(label)):
             return True
         others = [at for at in self.layout.places if at != place and at not in self.layout.numeric]
         bare = bool(others) and not any(cell_at(cells, at) for at in others)
@@ -144,6 +150,16 @@ def _label(cells: Sequence[str]) -> tuple[int, str]:
     return next(((at, fold(cell)) for at, cell in enumerate(cells) if cell.strip()), (0, ""))
 
 
+def _looks_like_summary(label: str) -> bool:
+    is_number = label[0] in "-0123456789" and label[-1].isdigit()  # Spares most rows the search.
+    return not is_number and bool(_SUMMARY.search(label))
+
+
+def _botched_number(cell: str) -> bool:
+    """Like `n/a` or `about 7`, rather than a footnote."""
+    return means_no_number(cell) or (len(cell) <= 12 and any(map(str.isdigit, cell)))
+
+
 def _is_lone(cells: Sequence[str]) -> bool:
     return sum(map(bool, map(str.strip, cells))) == 1
 
@@ -155,9 +171,9 @@ def _rows_that_add_up(sample: Sequence[Row], layout: Layout) -> set[int]:
     labelled = [
         at
         for at, (_, cells) in enumerate(rows)
-        if _SUMMARY.search(cell_at(cells, first) or _label(cells)[1])
+        if _looks_like_summary(cell_at(cells, first) or _label(cells)[1])
     ]
-    plain = [cells for at, (_, cells) in enumerate(rows) if at not in set(labelled[:50])]
+    plain = [rows[at][1] for at in sorted(set(range(len(rows))) - set(labelled))]
     found = set()
     for before, at in zip([-1, *labelled], labelled[:50], strict=False):
         line, cells = rows[at]
@@ -170,7 +186,9 @@ def _rows_that_add_up(sample: Sequence[Row], layout: Layout) -> set[int]:
     if len(rows) > 5 and not labelled:
         (previous, _), (line, cells) = rows[-2:]
         label = cell_at(cells, first)
-        stands_out = line > previous + 1 or not label or (not is_value(label) and len(rows) < 1000)
+        stands_out = (
+            line > previous + 1 or not label or not is_value(label) or len(layout.numeric) > 1
+        )
         if stands_out and _adds_up(cells, plain[:-1], layout, every=True):
             found.add(line)
     return found
@@ -191,12 +209,13 @@ def _adds_up(
             continue
         column = [found for row in above if (found := numeral(cell_at(row, at)))]
         matches.append(False)
-        for mark in (0, 1):
-            values = [value for each in column if isinstance(value := each[mark], float) and value]
-            if len(values) > (4 if every else 1) and isinstance(claim := claimed[mark], float):
-                total = sum(values) / (len(column) if mean else 1)
-                slack = abs(claim) * (2e-3 if mean else 1e-9 if every else 1e-4)
-                matches[-1] |= claim != 0 and abs(total - claim) <= slack
+        for mark in MARKS:
+            claim, *values = (each.value(mark) for each in [claimed, *column])
+            terms = [value for value in values if value]
+            if claim and None not in values and len(terms) > (4 if every else 1):
+                total = sum(terms) / (len(values) if mean else 1)
+                slack = 2e-3 if mean else 1e-9 if every else 1e-4  # Shown figures are rounded.
+                matches[-1] |= abs(total - claim) <= slack * abs(claim)
         if every and not matches[-1]:
             return False
     return any(matches)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -51,7 +52,7 @@ class Chunk:
     cells: dict[str, Cells]
     origin: Origin
     kept: pl.DataFrame | None = None
-    record: Record = Record()
+    record: Record = field(default_factory=Record)
 
 
 class Source(ABC):
@@ -81,9 +82,13 @@ class Source(ABC):
             if chunk.height:
                 yield coded(chunk.cells[name]).values
 
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {name: at for at, name in enumerate(self.names)}
+
     def require(self, names: Sequence[str]) -> dict[str, int]:
         """The position of each name. A name used twice is an error only once it is wanted."""
-        position = {name: at for at, name in enumerate(self.names)}
+        position = self._positions
         if len(position) < len(self.names):
             counts = Counter(self.names)
             for name in names:
@@ -110,9 +115,14 @@ def coded(cells: Cells) -> Coded:
         return _coded_list(cells)
     import polars as pl
 
-    values = cells.unique().drop_nulls().cast(pl.String).sort()
-    positions = cells.cast(pl.Enum(values)).to_physical().cast(pl.Int32).fill_null(-1)
-    return Coded(positions.to_numpy(), values.to_list(), cells.dtype != pl.String)
+    declared = cells.dtype != pl.String
+    categories = getattr(cells.dtype, "categories", None)
+    # Categories are often shared between columns, and so may be far more than these cells use.
+    if not isinstance(categories, pl.Categories) or categories.is_global():
+        categories = pl.Categories.random()
+        cells = cells.cast(pl.String).cast(pl.Categorical(categories))
+    positions = cells.to_physical().cast(pl.Int32).fill_null(-1)
+    return Coded(positions.to_numpy(), categories.to_series().to_list(), declared)
 
 
 def _coded_list(cells: list[Any]) -> Coded:
@@ -133,6 +143,16 @@ def headers(labels: Sequence[object]) -> tuple[str, ...]:
         )
     names = (" ".join(map(str.strip, trim(str(label)).splitlines())) for label in labels)
     return tuple(name or f"column {at}" for at, name in enumerate(names, 1))
+
+
+def text_frame(columns: Mapping[str, list[str] | pl.Series]) -> pl.DataFrame | None:
+    """Cells as typed, with null for an empty one; None if there are no columns."""
+    if not columns:
+        return None
+    import polars as pl
+
+    frame = pl.DataFrame([pl.Series(name, cells, pl.String) for name, cells in columns.items()])
+    return frame.select(pl.all().replace("", None))
 
 
 def block_rows(width: int) -> int:

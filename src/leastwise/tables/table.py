@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 PART_ROWS = 1_000_000
+_CHEAP_TO_COPY = 200_000
 
 
 class Table:
@@ -174,8 +175,15 @@ class Table:
 
         first, *later = self._indexes
         index = first.append(later) if later else first
-        columns = {series.name: _for_pandas(series) for series in result}
-        return pd.DataFrame(columns, index=index, copy=False)
+        copy = result.height <= _CHEAP_TO_COPY
+        columns = {series.name: _for_pandas(series, copy) for series in result}
+        frame = pd.DataFrame(columns, index=index, copy=False)
+        if copy:
+            return frame
+        # Polars' memory is read-only. While `frame` lives, pandas copies a column to write to it.
+        view = frame.copy(deep=False)
+        weakref.finalize(view, id, frame)
+        return view
 
 
 def open_table(data: object, options: ReadOptions = DEFAULTS) -> Table:
@@ -249,7 +257,7 @@ def _index(frame: Any) -> Any:
     return frame.index if library(frame) == "pandas" else None
 
 
-def _for_pandas(series: pl.Series) -> Any:
+def _for_pandas(series: pl.Series, copy: bool) -> Any:
     import pandas as pd
     import polars as pl
 
@@ -257,8 +265,7 @@ def _for_pandas(series: pl.Series) -> Any:
         return pd.arrays.BooleanArray(
             series.fill_null(False).to_numpy(), series.is_null().to_numpy(writable=True)
         )
-    # A view of Polars' memory is read-only, and assigning to the frame would then fail.
-    return series.to_numpy(writable=True)
+    return series.to_numpy(writable=copy)
 
 
 def _read_part(

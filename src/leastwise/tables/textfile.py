@@ -17,7 +17,7 @@ from leastwise.tables.source import first_line
 LONGEST_LINE = 4_000_000
 _DETECTED_BYTES = 1 << 20
 # Given every code page to choose from, a detector takes a short Western file for Hebrew or Thai.
-_ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1252".split()
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _END = "\0end\0"
 
 
@@ -122,10 +122,11 @@ def sniff_delimiter(text: str) -> str:
 class Splitter:
     """Splits runs of text into rows. A quoted cell may go on into the next run."""
 
-    def __init__(self, name: str, delimiter: str, spaced: bool) -> None:
+    def __init__(
+        self, name: str, delimiter: str, spaced: bool, line: int = 1, unfinished: str = ""
+    ) -> None:
         self.name, self.delimiter, self.spaced = name, delimiter, spaced
-        self.line = 1
-        self.unfinished = ""
+        self.line, self.unfinished = line, unfinished
 
     def rows(self, text: str) -> Iterator[Row]:
         lines = io.StringIO(self.unfinished + text, newline="").readlines()

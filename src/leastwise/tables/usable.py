@@ -29,7 +29,10 @@ def unusable_numbers(name: str, values: NDArray[Any]) -> str | None:
         return None
     distinct = len(np.unique(known)) == len(known)
     if _ROW_NAME.fullmatch(name):
-        return "a row number" if distinct else None
+        # An index of prices is distinct too, but neither starts at the start nor has no gaps.
+        low, high = float(known.min()), float(known.max())
+        counts = low <= 1 or high - low < len(known) or name.startswith(("column", "Unnamed", "__"))
+        return "a row number" if distinct and counts else None
     return "an id" if distinct or _ID_NAME.search(name) else None
 
 

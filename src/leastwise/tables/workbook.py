@@ -14,7 +14,6 @@ from leastwise.errors import LeastwiseError
 from leastwise.tables.block import Origin
 from leastwise.tables.column import Column, fold
 from leastwise.tables.convert import spelt
-from leastwise.tables.delimited import text_frame
 from leastwise.tables.layout import Row, find_layout
 from leastwise.tables.options import ReadOptions
 from leastwise.tables.sieve import Sieve
@@ -26,6 +25,7 @@ from leastwise.tables.source import (
     block_rows,
     first_line,
     quoted,
+    text_frame,
 )
 from leastwise.wording import listing
 
@@ -56,7 +56,6 @@ class Workbook(Source):
         self.layout = layout = find_layout(head, name, options.header_line)
         self.names = layout.names
         sieve = Sieve(layout, head[layout.above :], name, "row")
-        sieve.events.update({(what, "", ""): count for what, count in layout.skipped.items()})
         if options.sheet is None and len(book.sheet_names) > 1:
             sieve.events["sheet", "", f"{sheet + 1} of {len(book.sheet_names)}"] = 1
         lines = [line for line, _ in sieve.feed(self._rows(layout.above))]

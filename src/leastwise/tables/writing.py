@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from leastwise.errors import LeastwiseError
 from leastwise.output import StrPath, atomic
-from leastwise.tables.source import first_line
+from leastwise.tables.source import block_rows, first_line
 
 if TYPE_CHECKING:
     import polars as pl
@@ -87,11 +87,13 @@ def _write_parquet(frames: Iterator[pl.DataFrame], path: Path) -> int:
         try:
             for frame in chain([first], frames):
                 heights.append(frame.height)
-                yield frame.cast(first.schema)
+                yield pl.DataFrame([each.cast(first.schema[each.name]) for each in frame])
         except BaseException as error:  # Polars would wrap it in an error of its own.
             failures.append(error)
 
-    register_io_source(pieces, schema=first.schema).sink_parquet(path)
+    register_io_source(pieces, schema=first.schema).sink_parquet(
+        path, row_group_size=block_rows(2 * first.width)
+    )
     if failures:
         raise failures[0]
     return sum(heights)
