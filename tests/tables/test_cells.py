@@ -94,6 +94,14 @@ def test_a_number_that_reads_two_ways_is_settled_by_the_file_or_the_option(read,
     assert read(file("x;y\n1,250;0.5\n2,500;2\n")).values["x"] == [1250, 2500]
 
 
+def test_thousands_in_money_are_not_taken_for_decimals(read, file):
+    assert read(file("x;y\n$112,800;7,5\n$65,000;2\n")).values["x"] == [112_800, 65_000]
+    assert read(file("x,y\n$112.800,7\n$65.000,2\n")).values["x"] == [112_800, 65_000]
+    assert read(file("x,y\n$3.459,7\n$3.129,2\n")).values["x"] == [3.459, 3.129]
+    with pytest.raises(LeastwiseError, match="--decimal"):
+        read(file("x;y\n€1,450;7,5\n€1,500;2\n"))
+
+
 def test_a_date_that_reads_two_ways_is_settled_by_the_file_or_the_option(read, file, in_runs_of):
     in_runs_of(200)
     cells = ["03/04/2021"] * 60

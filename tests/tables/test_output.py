@@ -58,3 +58,10 @@ def test_a_preview_describes_each_column_and_survives_a_bad_one(file):
     assert (ids.remark, team.range) == ("an id", "2 levels")
     assert '"about 7" on line 3' in years.remark
     assert (pay.kind, pay.missing, pay.range) == ("number", 1, "$33,700 to $205,200")
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet", "xlsx"])
+def test_a_name_is_never_taken_for_a_pattern(read, tmp_path, suffix):
+    cells = {"*": ["a", "b"] * 200, "^x$": [1, None] * 200, "x": [2.5] * 400}
+    write_table([pl.DataFrame(cells)], tmp_path / f"o.{suffix}", [])
+    assert read(tmp_path / f"o.{suffix}").values == cells

@@ -27,6 +27,7 @@ VALUES = {"Équipe": ["café", "bar", "café"], "Years": [1.5, 2, 4], "Pay": [10
         CLEAN.rstrip(),
         CLEAN.replace(",", ";").replace(".", ","),
         "# made on 3 May, 2020, by hand\n" + CLEAN,
+        CLEAN.replace("Pay\n", "Pay\n,-,-\n"),
         "sep=;\n" + CLEAN.replace(",", ";"),
         "Pay review,,\nMade,2024-01-31,\n,,\n" + CLEAN,
         CLEAN.replace("Pay\n", "Pay\n,(years),$\n"),

@@ -220,6 +220,7 @@ def _polars_cells(series: pl.Series, name: str, as_levels: bool) -> Cells:
     dtype = series.dtype
     if dtype.is_float():
         return series.to_numpy()
+    series = series.alias("")  # Polars takes a name such as * for a pattern, even on a series.
     if dtype.is_integer() and as_levels:
         return series.cast(pl.String)
     if dtype.is_integer() and dtype not in (pl.Int128, pl.UInt128) and not series.has_nulls():

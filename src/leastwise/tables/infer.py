@@ -130,7 +130,10 @@ class Inference:
         by_comma = self.source.delimiter == ","
         if not doubtful and (by_comma or self.source.delimiter is None):
             return "." if by_comma else like.decimal if like else None
-        mark = self._file_mark or _money_mark(doubtful)
+        money = _money_mark(doubtful)
+        if money and self._file_mark not in (None, money):
+            return "." if money == "." and doubtful[0].unit in ("$", "£") else None
+        mark = self._file_mark or money
         if not mark and by_comma and abs(doubtful[0].with_point or 0) < 1000:
             return "."  # Like 1.250: where commas part the cells, points are decimal.
         mark = mark or (like.decimal if like else None)
@@ -196,6 +199,8 @@ def _money_mark(doubtful: list[Numeral]) -> Mark | None:
             has_comma = abs(each.with_point or 0) > abs(each.with_comma or 0)
             if has_comma != each.unit_after:
                 return "." if has_comma else ","
+            if not has_comma and all((other.with_comma or 0) % 10 == 0 for other in doubtful):
+                return ","  # No price is written with a third decimal that is always zero.
     return None
 
 

@@ -158,6 +158,8 @@ def _all_words(cells: Sequence[str], places: frozenset[int]) -> bool:
 
 
 def _is_units(cells: Sequence[str], numeric: frozenset[int]) -> bool:
+    if not "".join(cells).strip("-–—= "):  # A rule under the header, or "no unit" throughout.
+        return True
     words = [cell for at in numeric if not means_no_number(cell := cell_at(cells, at))]
     if not words or any(map(is_value, cells)):
         return False

@@ -54,7 +54,7 @@ def _write_text(frames: Iterable[pl.DataFrame], path: Path, separator: str) -> i
                 names = _defused(pl.Series(frame.columns, dtype=pl.String))
                 header = pl.DataFrame([names.to_list()], orient="row")
                 header.write_csv(stream, separator=separator, include_header=False)
-            safe = pl.DataFrame([_defused(series) for series in frame])
+            safe = pl.DataFrame([_defused(series.alias(str(n))) for n, series in enumerate(frame)])
             safe.write_csv(stream, separator=separator, include_header=False)
             rows += frame.height
     return rows
