@@ -10,10 +10,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
 from itertools import combinations_with_replacement
 from math import prod
-from operator import add
 from typing import NamedTuple
 
 import numpy as np
@@ -73,18 +71,39 @@ class Moments:
         return counts
 
     def group(self, index: int) -> Moments:
-        """One group's moments, as views."""
+        """One group's moments, as views, and as if it had never been one of several."""
         pick = slice(index, index + 1)
         return Moments(
-            self.parts, self.groups[pick], self.levels,
+            self.parts, [""], self.levels,
             {pair: table[pick] for pair, table in self.tables.items()},
             [count[pick] for count in self.counts],
             self.log_weight[pick], self.roughness[pick], self.low[pick], self.high[pick],
         )  # fmt: skip
 
-    def pooled(self) -> Moments:
-        """All groups as one."""
-        return reduce(add, (replace(self.group(i), groups=[""]) for i in range(len(self.groups))))
+    def at_levels(self, levels: Mapping[str, Sequence[str]]) -> Moments:
+        """Just these levels, in this order. Those left out must have no rows."""
+        places = {factor: _places(levels[factor], self.levels[factor]) for factor in levels}
+
+        def picked(factors: Sequence[str]) -> tuple[slice | Array, ...]:
+            return (slice(None), *np.ix_(*(places[factor] for factor in factors)))
+
+        tables = {p: t[picked(joint_factors(self.parts, p))] for p, t in self.tables.items()}
+        counts = [n[picked(part.factors)] for part, n in zip(self.parts, self.counts, strict=True)]
+        return replace(self, levels=levels, tables=tables, counts=counts)
+
+    def pooled(self, without: int | None = None) -> Moments:
+        """All groups, or all but one, as one."""
+        chosen = np.arange(len(self.groups)) != without
+
+        def total(array: Array) -> Array:
+            return np.asarray(array[chosen].sum(axis=0, keepdims=True))
+
+        return Moments(
+            self.parts, [""], self.levels,
+            {pair: table[chosen].sum()[None] for pair, table in self.tables.items()},
+            [total(count) for count in self.counts], total(self.log_weight), total(self.roughness),
+            self.low[chosen].min(axis=0)[None], self.high[chosen].max(axis=0)[None],
+        )  # fmt: skip
 
     def __add__(self, other: Moments) -> Moments:
         """The moments of both sets of rows. Levels match by name; an absent one is zeros."""

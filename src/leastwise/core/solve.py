@@ -44,6 +44,12 @@ class Solution:
         one = Solution(*(getattr(self, field.name)[index] for field in fields(self)))
         return replace(one, relations=one.relations[:, 1:][:, ~one.kept[1:]])
 
+    def moved_to(self, coefficients: Array, rss: float) -> Solution:
+        """The same model at other coefficients, such as another solver's."""
+        moved = coefficients - self.coefficients
+        value = np.asarray(self.centre_value + moved[0] + self.centre[1:] @ moved[1:])
+        return replace(self, coefficients=coefficients, rss=np.array(rss), centre_value=value)
+
 
 def solve(products: Products, penalty: float = 0.0) -> Solution:
     """Minimise RSS + penalty·‖slopes‖². `vouched` says if the moments carry the promised digits."""
@@ -62,6 +68,21 @@ def solve_if_vouched(products: Products, penalty: float = 0.0) -> Solution | Non
             return _by_cholesky(products)
     solution = solve(products, penalty)
     return solution if solution.vouched else None
+
+
+def solve_submodel(products: Products, columns: Array) -> Solution:
+    """The solution with just these slopes, laid out like the whole model's with the rest zero."""
+    part, size = solve(products.select(columns)), products.size
+    places = np.append(0, columns)
+
+    def spread_out(array: Array) -> Array:
+        wide = np.zeros((size, *array.shape[1:]), array.dtype)
+        wide[places] = array
+        return wide
+
+    arrays = ("coefficients", "kept", "relations", "centre", "centre_row")
+    factor = spread_out(spread_out(part.factor).T).T
+    return replace(part, factor=factor, **{name: spread_out(vars(part)[name]) for name in arrays})
 
 
 def solve_groups(products: Products) -> Solution:
@@ -190,5 +211,5 @@ def _vouches(products: Products, solution: Solution, inverse_norm: Array) -> Arr
     reach = uncertain[..., -1] + np.linalg.norm(slopes * uncertain[..., 1:-1], axis=-1)
     error = _FAST_ERROR * inverse_norm * inflation.max(axis=-1, initial=1) * reach
     largest = (slopes * norms[..., 1:-1]).max(axis=-1, initial=0)
-    good: Array = error <= _COEFFICIENT_TOLERANCE * largest
-    return good & (4 * _FAST_ERROR * reach**2 <= _RESIDUAL_TOLERANCE * solution.rss)
+    residual_holds = 4 * _FAST_ERROR * reach**2 <= _RESIDUAL_TOLERANCE * solution.rss
+    return np.asarray(residual_holds & (error <= _COEFFICIENT_TOLERANCE * largest))

@@ -1,0 +1,160 @@
+"""The exact solver, gradient descent and scikit-learn on the same model, side by side."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from importlib.util import find_spec
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from leastwise.core.dd import Array
+from leastwise.engines.source import Request
+from leastwise.model.display import Displayed, Section
+from leastwise.model.fit import Fit
+from leastwise.model.fitting import Plan, plan
+from leastwise.model.predict import predict_case
+from leastwise.model.projection import Projection
+from leastwise.model.settings import GradientDescent
+from leastwise.model.text import share
+from leastwise.tables import Block
+from leastwise.wording import Note, figure
+
+_MOST_MATRIX_CELLS = 100_000_000
+_QUICK_SECONDS = 1.0
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One solver's answer. `line` predicts with its coefficients; `seconds` includes reading."""
+
+    name: str
+    line: Fit
+    rmse: float
+    r_squared: float | None
+    seconds: float
+    estimate: float | None = None
+
+    @property
+    def coefficients(self) -> dict[str, float | None]:
+        return self.line.coefficients
+
+    def to_dict(self) -> dict[str, Any]:
+        names = ("name", "coefficients", "rmse", "r_squared", "estimate", "seconds")
+        return {name: getattr(self, name) for name in names}
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison(Displayed):
+    """`comparison["exact"]`, `["descent"]` and, if it is installed, `["scikit-learn"]`."""
+
+    solvers: tuple[Entry, ...]
+    notes: tuple[Note, ...]
+
+    def __getitem__(self, name: str) -> Entry:
+        return {entry.name: entry for entry in self.solvers}[name]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "formula": self.solvers[0].line.formula,
+            "solvers": [entry.to_dict() for entry in self.solvers],
+            "notes": [dict(vars(note)) for note in self.notes],
+        }
+
+    def sections(self) -> list[Section]:
+        exact = self.solvers[0]
+        labels = ["", *exact.coefficients, "RMSE", "R²", "Estimate", "Time (ms)"]
+        show = exact.line.design.response.show
+        columns = [
+            [
+                entry.name, *map(figure, entry.coefficients.values()), figure(entry.rmse),
+                share(entry.r_squared), "" if entry.estimate is None else show(entry.estimate),
+                f"{1000 * entry.seconds:,.1f}",
+            ]
+            for entry in self.solvers
+        ]  # fmt: skip
+        cells = [row for row in zip(labels, *columns, strict=True) if row[1]]
+        return [Section(exact.line.formula, cells=cells, remarks=[n.message for n in self.notes])]
+
+
+def compare(
+    data: Any,
+    formula: str | None = None,
+    *,
+    predict: Mapping[str, Any] | None = None,
+    **options: Any,
+) -> Comparison:
+    """Fit one model with each solver. Takes `fit`'s arguments, and one case to `predict`."""
+    planned = plan(data, formula, **options)
+    planned.source.need_second_pass("Comparing solvers")
+    descent = planned.settings.descent or GradientDescent()
+    entries = [
+        _timed("exact", replace(planned, settings=replace(planned.settings, descent=None))),
+        _timed("descent", replace(planned, settings=replace(planned.settings, descent=descent))),
+    ]
+    exact = entries[0].line
+    notes = list(dict.fromkeys([*exact.notes, *entries[1].line.notes]))
+    if find_spec("sklearn") is None:
+        message = "scikit-learn is not installed. To add its column, run: pip install scikit-learn"
+        notes.append(Note("no_scikit_learn", message))
+    elif exact.n * len(exact.coding.columns) > _MOST_MATRIX_CELLS:
+        message = "scikit-learn is left out: it needs every row in memory, and these are too many."
+        notes.append(Note("no_scikit_learn", message))
+    else:
+        entries.append(_steady(lambda: _scikit_learn(planned, exact)))
+    if predict:
+        entries = [replace(e, estimate=predict_case(e.line, predict).estimate) for e in entries]
+    return Comparison(tuple(entries), tuple(notes))
+
+
+def _steady(run: Callable[[], Entry]) -> Entry:
+    """A quick run is timed again, since the first one mostly measures imports."""
+    first = run()
+    return run() if first.seconds < _QUICK_SECONDS else first
+
+
+def _timed(name: str, planned: Plan) -> Entry:
+    def run() -> Entry:
+        started = perf_counter()
+        fit = planned.run()
+        return Entry(name, fit, fit.rmse, fit.r_squared, perf_counter() - started)
+
+    return _steady(run)
+
+
+def _scikit_learn(planned: Plan, exact: Fit) -> Entry:
+    from sklearn.linear_model import LinearRegression, Ridge
+
+    started, intercept = perf_counter(), exact.design.intercept
+    table = _model_matrix(planned, exact)
+    weights, X, y = table[:, 0], table[:, 1:-1], table[:, -1]
+    if not X.size:
+        X = np.zeros((len(y), 1))
+    model = Ridge(exact.ridge) if exact.ridge else LinearRegression()
+    model.set_params(fit_intercept=intercept).fit(X, y, weights if exact.design.weights else None)
+    seconds = perf_counter() - started
+    rss, tss = float(weights @ (y - model.predict(X)) ** 2), float(exact.solution.tss)
+    coefficients = np.append(model.intercept_, model.coef_)[: len(exact.solution.kept)]
+    kept = np.arange(len(coefficients)) >= exact.coding.first
+    moved = exact.solution.moved_to(coefficients, rss)
+    line = replace(exact, solution=replace(moved, kept=kept, relations=moved.relations[:, :0]))
+    return Entry("scikit-learn", line, line.rmse, 1 - rss / tss if tss else None, seconds)
+
+
+def _model_matrix(planned: Plan, exact: Fit) -> Array:
+    """The weights, the model's columns and the target, for every fitted row."""
+    size, encoder = len(exact.coding.columns), planned.encoder
+    identity = Projection(exact.coding, np.zeros(size), np.eye(size), np.zeros(size))
+
+    def step(block: Block) -> Array:
+        rows = encoder(block)
+        table = np.empty((rows.columns.height, size + 1))
+        for run, tile, image in identity.chunks(rows):
+            table[run, :-1], table[run, -1] = image.T, tile[-1]
+        table[:, 0] = 1 if rows.weights is None else rows.weights
+        return table
+
+    request = Request(encoder.columns, encoder.selection.keep)
+    return np.concatenate(list(planned.source.map(request, step)))

@@ -1,0 +1,79 @@
+"""One pass over the fitted rows that gathers all that the checks and the figures need."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from leastwise.analysis.sample import Foremost, highest, sampled
+from leastwise.core.dd import Array
+from leastwise.model.fit import Fit
+from leastwise.model.inference import t_quantile
+from leastwise.model.second_pass import Scored, fold_rows
+
+_MOST_CURVES = 50
+_INFLUENTIAL_KEPT = 5
+
+
+@dataclass(frozen=True)
+class Survey:
+    """`curves` has a column for the square and one for the cube of each of `curve_names`.
+
+    Its rows are that column's products with the residual, itself, and the orthonormal basis.
+    `coverage` counts the rows inside the range that the others give them, and those that have one.
+    """
+
+    sample: Foremost
+    influential: Foremost
+    curves: Array
+    coverage: Array
+
+    def __add__(self, other: Survey) -> Survey:
+        return Survey(*(mine + vars(other)[name] for name, mine in vars(self).items()))
+
+
+def curve_names(fit: Fit) -> list[str]:
+    """The predictors that are tried for a bend. The estimate itself is tried after them."""
+    return [name for name, (low, high) in fit.ranges.items() if low < high][:_MOST_CURVES]
+
+
+def survey(fit: Fit, data: Any, level: float = 0.95) -> Survey:
+    reach = t_quantile(level, max(fit.n - fit.rank - 1, 1))
+
+    def step(scored: Scored) -> Survey:
+        size = np.abs(scored.studentised)
+        coverage = np.array([np.count_nonzero(size <= reach), np.isfinite(size).sum()])
+        return Survey(sampled(scored), _influential(scored), _curves(scored), coverage)
+
+    return fold_rows(fit, data, step)
+
+
+def _influential(scored: Scored) -> Foremost:
+    distance = np.nan_to_num(scored.cooks_distance)
+    chosen = highest(distance, _INFLUENTIAL_KEPT)
+    places = [scored.rows.block.where(row) for row in scored.rows.positions[chosen, None]]
+    arrays = {name: getattr(scored, name)[chosen] for name in ("studentised", "leverage")}
+    return Foremost(_INFLUENTIAL_KEPT, distance[chosen], arrays | {"where": np.array(places, str)})
+
+
+def _curves(scored: Scored) -> Array:
+    fit, names = scored.fit, curve_names(scored.fit)
+    columns = [fit.design.layout.raw[name] for name in names]
+    sums = fit.moments.tables[0, 0].hi[0, 0]
+    centres = (sums[[*columns, -1]] / sums[0])[:, None]
+    spans = [
+        *(np.ptp(fit.ranges[name]) for name in names),
+        np.sqrt(fit.solution.tss / sums[0]) or 1,
+    ]
+    products = np.zeros((2 + len(fit.solution.kept), 2 * len(spans)))
+    for run, z in scored.bases():
+        values = np.vstack([scored.rows.columns.tile(run)[0][columns], scored.fitted[run]])
+        scaled = (values - centres) / np.array(spans)[:, None]
+        powers = np.vstack([squares := scaled * scaled, squares * scaled])
+        weighted = powers * scored.weights[run]
+        products[0] += weighted @ scored.residual[run]
+        products[1] += np.einsum("ij,ij->i", weighted, powers)
+        products[2:] += z @ weighted.T
+    return products

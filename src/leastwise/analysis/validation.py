@@ -1,0 +1,162 @@
+"""How far off the model is on rows that it has not seen."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from math import sqrt
+from typing import Any
+
+import numpy as np
+
+from leastwise.core.dd import Array
+from leastwise.core.moments import Moments
+from leastwise.core.solve import Solution, solve
+from leastwise.design.rows import Encoder
+from leastwise.engines.source import Source
+from leastwise.errors import LeastwiseError
+from leastwise.model import projection
+from leastwise.model.crossfit import splits
+from leastwise.model.display import Displayed, Section
+from leastwise.model.estimate import products_of
+from leastwise.model.fit import Fit
+from leastwise.model.gather import Folds, gather
+from leastwise.model.second_pass import Scored, fold_rows, need_same_rows, open_fitted_rows
+from leastwise.model.settings import whole_number
+from leastwise.model.text import share
+from leastwise.wording import counted, figure
+
+MOST_FOLDS = 1_000
+
+
+@dataclass(frozen=True, repr=False)
+class HeldOutError(Displayed):
+    """Errors on the model's scale, over the `n` rows that other rows could predict.
+
+    `r_squared` compares `mse` with the target's variance. k-fold has no `mae`: moments hold none.
+    """
+
+    method: str
+    n: int
+    left_out: int
+    mse: float
+    r_squared: float | None
+    mae: float | None = None
+
+    @property
+    def rmse(self) -> float:
+        return sqrt(self.mse)
+
+    def to_dict(self) -> dict[str, Any]:
+        return vars(self) | {"rmse": self.rmse}
+
+    def sections(self) -> list[Section]:
+        return [error_table([self])]
+
+
+def error_table(errors: list[HeldOutError]) -> Section:
+    cells = [["Rows", "Count", "RMSE", "MAE", "R²"]] + [
+        [e.method, f"{e.n:,}", figure(e.rmse), figure(e.mae), share(e.r_squared)] for e in errors
+    ]
+    remarks = [
+        f"{error.method} leaves out {counted(error.left_out, 'row')} that the other rows cannot "
+        "predict, such as the only one of a level."
+        for error in errors
+        if error.left_out
+    ]
+    return Section("Error on rows that the model has not seen", cells=cells, remarks=remarks)
+
+
+def _error(fit: Fit, method: str, n: int, squares: float, mae: float | None = None) -> HeldOutError:
+    if not n:
+        raise LeastwiseError("No row can be predicted from the others. Use fewer terms.")
+    variance = float(fit.solution.tss) / fit.n
+    explained = 1 - squares / n / variance if variance else None
+    return HeldOutError(method, n, fit.n - n, squares / n, explained, mae)
+
+
+def _need_optimum(fit: Fit) -> None:
+    if fit.descent is not None and not fit.descent.optimal:
+        raise LeastwiseError(
+            "Validation describes the exact fit, which this descent did not reach. "
+            "Take more steps, or use the exact solver."
+        )
+
+
+def _leave_one_out_sums(scored: Scored) -> Array:
+    known = np.isfinite(scored.left_out_residual)
+    errors, weights = scored.left_out_residual[known], scored.weights[known]
+    return np.array([len(errors), weights @ errors**2, weights @ np.abs(errors), weights.sum()])
+
+
+def leave_one_out(fit: Fit, data: Any) -> HeldOutError:
+    """The exact error of predicting each row from all the others, in one pass."""
+    _need_optimum(fit)
+    n, squares, absolute, weight = fold_rows(fit, data, _leave_one_out_sums).tolist()
+    return _error(fit, "Leave-one-out", int(n), squares, absolute / weight if n else None)
+
+
+def cross_validate(fit: Fit, data: Any, folds: int = 10, seed: int = 0) -> HeldOutError:
+    """The k-fold error, from each fold's moments, in one pass.
+
+    It takes a second pass only if some fold holds rows that the others cannot predict.
+    """
+    _need_optimum(fit)
+    dealing = Folds(
+        whole_number("The folds", folds, 2, MOST_FOLDS), whole_number("The seed", seed, 0, 2**63)
+    )
+    source = open_fitted_rows(fit, data)
+    for precise in (not fit.moments.roughness.any(), True):
+        by_fold = _fold_moments(fit, source, dealing, precise)
+        solved = [
+            (fold, solve(train, fit.settings.ridge), test)
+            for fold, train, test in splits(fit.coding, by_fold)
+        ]
+        if precise or all(solution.vouched for _, solution, _ in solved):
+            break
+    short = {fold: solution for fold, solution, _ in solved if solution.kept.sum() < fit.rank}
+    whole = [
+        (fold, test.misfit(s.coefficients)[0]) for fold, s, test in solved if fold not in short
+    ]
+    n, squares = sum(by_fold.counts[0][fold] for fold, _ in whole), sum(e for _, e in whole)
+    if short:
+        source.need_second_pass("Validating with a level that only one fold has")
+        more = fold_rows(fit, source, _PredictableRows(fit, dealing, short))
+        n, squares = n + more[0], squares + more[1]
+    return _error(fit, f"{folds}-fold", int(n), float(squares))
+
+
+def _fold_moments(fit: Fit, source: Source, dealing: Folds, precise: bool) -> Moments:
+    encoder = Encoder(fit.design, selection=fit.provenance.selection)
+    by_fold = gather(source, encoder, dealing, precise).moments
+    rss = np.nan
+    if all({*keys} == {*fit.moments.levels[name]} for name, keys in by_fold.levels.items()):
+        by_fold = by_fold.at_levels(fit.moments.levels)
+        rss = (
+            products_of(fit.coding, by_fold.pooled()).group(0).misfit(fit.solution.coefficients)[0]
+        )
+    need_same_rows(fit, by_fold.rows, by_fold.tables[0, 0].hi[:, 0].sum(axis=0), rss)
+    return by_fold
+
+
+class _PredictableRows:
+    """The count and squared error of the rows that each of these folds' fits can predict."""
+
+    def __init__(self, fit: Fit, dealing: Folds, solutions: dict[int, Solution]) -> None:
+        self.dealing = dealing
+        self.fits = {
+            fold: (
+                projection.estimates(fit.coding, one),
+                projection.Span(fit.coding, one, fit.products),
+            )
+            for fold, one in solutions.items()
+        }
+
+    def __call__(self, scored: Scored) -> Array:
+        sums, folds = np.zeros(2), self.dealing.of(scored.rows).codes
+        for fold, (line, span) in self.fits.items():
+            members = np.flatnonzero(folds == fold)
+            rows = scored.rows.take(members)
+            inside, weights = ~span.outside(rows), scored.weights[members]
+            for run, tile, image in line.chunks(rows):
+                sums += inside[run].sum(), (weights[run] * inside[run]) @ (tile[-1] - image[0]) ** 2
+        return sums

@@ -1,0 +1,130 @@
+"""From what the user asked for, and what the table holds, to a design."""
+
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from math import prod
+
+from leastwise.design.expressions import Expression, Variable, variables
+from leastwise.design.limits import MOST_TERMS
+from leastwise.design.terms import Design, Numeric, Term, factor_for, term_name, term_variables
+from leastwise.errors import LeastwiseError
+from leastwise.tables import Column
+from leastwise.tables.arrays import AnyTable
+from leastwise.wording import Note, listing
+
+
+class _Defaults:
+    """Chooses the columns that the user left open, and remembers what it chose."""
+
+    def __init__(self, table: AnyTable, reserved: Iterable[str]) -> None:
+        self.table, self.reserved = table, set(reserved)
+        self.left_out: dict[str, str] = {}
+        self.notes: list[Note] = []
+        self.chose_predictors = False
+
+    def target(self, features: Sequence[str]) -> str:
+        taken = self.reserved | set(features)
+        free = [name for name in self.table.names if name not in taken]
+        if not free:
+            raise LeastwiseError("No column is left to be the target. Name one with -y.")
+        self.notes.append(Note("default_target", f"The target is the last column, {free[-1]}."))
+        return free[-1]
+
+    def predictors(self, taken: Iterable[str]) -> list[str]:
+        unavailable = self.reserved | set(taken)
+        self.chose_predictors = True
+        reasons = {n: self.table.unusable(n) for n in self.table.names if n not in unavailable}
+        self.left_out = {name: reason for name, reason in reasons.items() if reason}
+        return [name for name, reason in reasons.items() if not reason]
+
+    def report(self, used: Sequence[str]) -> list[Note]:
+        notes = list(self.notes)
+        if self.chose_predictors and used:
+            message = f"The predictors are the other usable columns: {listing(used, 12)}."
+            notes.append(Note("default_predictors", message))
+        if out := [f"{name} ({why})" for name, why in self.left_out.items() if name not in used]:
+            notes.append(Note("columns_left_out", f"Not used as predictors: {listing(out, 12)}."))
+        return notes
+
+
+def specify(
+    table: AnyTable,
+    formula: str | None = None,
+    target: str | None = None,
+    features: Sequence[str] | None = None,
+    *,
+    intercept: bool = True,
+    weights: str | None = None,
+    cluster: str | None = None,
+    reserved: Iterable[str] = (),
+) -> tuple[Design, list[Note]]:
+    """The design, and notes on what was chosen by default. `reserved` columns are never chosen."""
+    weights, cluster = (None if n is None else table.resolve(n) for n in (weights, cluster))
+    defaults = _Defaults(table, [*filter(None, [weights, cluster]), *map(table.resolve, reserved)])
+    baselines: dict[str, str] = {}
+    if formula is None:
+        outcome, terms = _from_names(table, target, features, defaults)
+    elif target is not None or features is not None:
+        raise LeastwiseError("Give a formula, or a target and predictors, but not both.")
+    elif not isinstance(formula, str):
+        raise LeastwiseError('A formula is text, as in "y ~ x". For arrays there is fit_arrays.')
+    else:
+        from leastwise.design.formula import Formula
+
+        read = Formula(formula, table, defaults.predictors)
+        outcome, terms, baselines = read.target, read.terms, read.baselines
+        intercept = intercept and read.intercept
+    predictors = list(dict.fromkeys(name for term in terms for name in term_variables(term)))
+    names = dict.fromkeys([*predictors, *variables(outcome), *filter(None, [weights, cluster])])
+    columns = tuple(table.column(name) for name in names)
+    design = interned(
+        Design(outcome, tuple(terms), intercept, columns, (*baselines.items(),), weights, cluster)
+    )
+    return design, defaults.report(predictors)
+
+
+def _from_names(
+    table: AnyTable, target: str | None, features: Sequence[str] | None, defaults: _Defaults
+) -> tuple[Expression, list[Term]]:
+    features = [features] if isinstance(features, str) else features
+    named = [] if features is None else list(dict.fromkeys(map(table.resolve, features)))
+    target = defaults.target(named) if target is None else table.resolve(target)
+    if table.column(target).kind == "text":
+        raise LeastwiseError(
+            f"The target, {target}, holds text, and must be numbers. "
+            "Name a numeric column with -y (target= in Python)."
+        )
+    if features is None and not (named := defaults.predictors([target])):
+        reasons = [f"{name} is {why}" for name, why in defaults.left_out.items()]
+        raise LeastwiseError(
+            f"There is nothing to predict {target} from: "
+            f"{listing(reasons) or 'the table has no other column'}. Name predictors with -x."
+        )
+    return Variable(target), [(factor_for(table, name),) for name in named]
+
+
+@lru_cache(maxsize=32)
+def array_design(columns: tuple[Column, ...], intercept: bool, weights: str | None) -> Design:
+    """The design for arrays, whose columns are the predictors, the target and any weights."""
+    *predictors, target = (Variable(column.name) for column in columns if column.name != weights)
+    terms = tuple((Numeric(predictor),) for predictor in predictors)
+    return interned(Design(target, terms, intercept, columns, weights=weights))
+
+
+@lru_cache(maxsize=32)
+def interned(design: Design) -> Design:
+    """The design if it is sound. An equal one seen before comes with its layout worked out."""
+    if not design.terms and not design.intercept:
+        raise LeastwiseError("The model has no terms at all. Add a predictor, or the intercept.")
+    if (name := design.response.name) in design.predictors:
+        raise LeastwiseError(f"{name} is the target, so it cannot also be a predictor.")
+    if design.weights is not None and design.column[design.weights].kind != "number":
+        raise LeastwiseError(f"The weights must be numbers, and {design.weights} is not.")
+    sizes = [prod(getattr(factor, "degree", 1) for factor in term) for term in design.terms]
+    if sum(sizes) > MOST_TERMS:
+        last = design.terms[max(range(len(sizes)), key=lambda index: (sizes[index], index))]
+        raise LeastwiseError(
+            f"With {term_name(last)} the model has {sum(sizes):,} terms, and the limit is "
+            f"{MOST_TERMS:,}. Use fewer predictors."
+        )
+    return design

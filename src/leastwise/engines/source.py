@@ -1,0 +1,129 @@
+"""A table together with the engine that will read it. This one uses the machine's threads."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+
+from leastwise.core.threads import ordered_map
+from leastwise.errors import LeastwiseError
+from leastwise.tables import Block, Column, Levels, ReadOptions, open_table
+from leastwise.tables.arrays import AnyTable, ArrayTable
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Request:
+    """What to read: typed columns, cells to keep as they are, and whether one block will do."""
+
+    columns: Sequence[Column]
+    keep: Sequence[str] = ()
+    whole: bool = False
+
+
+class Source:
+    """Steps must be picklable and must not change shared state, since any engine may run them.
+
+    `watch`, if set, is told the rows read so far in a pass, and about how many there are.
+    """
+
+    def __init__(self, table: AnyTable) -> None:
+        self.table = table
+        self.rows_estimate: int | None = table.rows_estimate
+        self.watch: Callable[[int, int | None], None] | None = None
+
+    def map(self, request: Request, step: Callable[[Block], Result]) -> Iterator[Result]:
+        """Each block's result, in order. Parsing overlaps with the work on earlier blocks."""
+        blocks = self.table.blocks(request.columns, keep=request.keep, whole=request.whole)
+        return ordered_map(step, self._watched(blocks))
+
+    def fold(
+        self,
+        request: Request,
+        step: Callable[[Block], Result],
+        merge: Callable[[Result, Result], Result] = operator.add,
+    ) -> Result:
+        """All blocks' results, merged in order."""
+        merged = merge_in_tree(self.map(request, step), merge)
+        if merged is None:
+            raise no_rows()
+        return merged
+
+    def table_of(self, request: Request, step: Callable[[Block], Any]) -> Any:
+        """One table from a Polars frame for each block, of the same kind as the input."""
+        import polars as pl
+
+        frames = list(self.map(request, step)) or [step(empty_block(request.columns))]
+        return self.table.like_input(pl.concat(frames))
+
+    def need_second_pass(self, purpose: str) -> None:
+        if not self.table.rereadable:
+            raise LeastwiseError(
+                f"{purpose} needs a second pass over the rows, and an iterator can be read only "
+                "once. Pass a list of frames, a lazy frame or files."
+            )
+
+    def _watched(self, blocks: Iterable[Block]) -> Iterator[Block]:
+        for block in blocks:
+            if self.watch is not None:
+                self.watch(block.start + block.height, self.rows_estimate)
+            yield block
+
+
+def no_rows() -> LeastwiseError:
+    return LeastwiseError("The table has no rows. Check that it is the right one.")
+
+
+def empty_block(columns: Sequence[Column]) -> Block:
+    numbers = {c.name: np.empty(0) for c in columns if c.kind in ("number", "date")}
+    levels = {c.name: Levels(np.empty(0, np.int32), []) for c in columns if c.name not in numbers}
+    return Block(0, 0, numbers, levels)
+
+
+def merge_in_tree(
+    results: Iterable[Result], merge: Callable[[Result, Result], Result]
+) -> Result | None:
+    """Merge neighbours of equal size, so that results which grow are not copied for every block."""
+    stack: list[Result] = []
+    for count, result in enumerate(results, 1):
+        stack.append(result)
+        while count % 2 == 0:
+            count //= 2
+            stack[-2:] = [merge(*stack[-2:])]
+    while len(stack) > 1:
+        stack[-2:] = [merge(*stack[-2:])]
+    return stack[0] if stack else None
+
+
+def _is_dask(data: object) -> bool:
+    return hasattr(data, "__dask_graph__") and type(data).__module__.startswith("dask")
+
+
+def _is_array(data: object) -> bool:
+    return hasattr(data, "ndim") and not hasattr(data, "columns")
+
+
+def open_source(
+    data: Any,
+    options: ReadOptions,
+    scheduler: Any = None,
+    names: Sequence[str] | None = None,
+) -> Source:
+    """Any data, on the engine that suits it. A matrix or `(X, y)` has the columns `names`."""
+    if isinstance(data, Source):
+        return data
+    if names is not None and _is_array(data):
+        data = ArrayTable(data, names=names)
+    elif isinstance(data, tuple) and len(data) in (2, 3) and _is_array(data[1]):
+        data = ArrayTable(data[0], data[1], *data[2:], names=names)  # type: ignore[misc]
+    arrays = [data.matrix, *data.vectors] if isinstance(data, ArrayTable) else []
+    if scheduler is not None or any(map(_is_dask, [data, *arrays])):
+        from leastwise.engines.dask import open_on_dask
+
+        return open_on_dask(data, options, scheduler)
+    return Source(data if arrays else open_table(data, options))

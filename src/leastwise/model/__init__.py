@@ -1,0 +1,1 @@
+"""Fitting, the frozen `Fit`, inference, prediction and the saved file."""

@@ -1,0 +1,45 @@
+"""Fits on all folds but one, from per-fold moments, and the ridge penalty that they favour."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from leastwise.core.moments import Moments
+from leastwise.core.products import Products
+from leastwise.core.solve import solve
+from leastwise.design.coding import Coding
+from leastwise.errors import LeastwiseError
+from leastwise.model.estimate import products_of
+
+_FINEST_STEP = 1 / 8
+
+
+def splits(coding: Coding, by_fold: Moments) -> Iterator[tuple[int, Products, Products]]:
+    """For each fold with rows: its number, the products of all other rows, and its own."""
+    filled = np.flatnonzero(by_fold.counts[0]).tolist()
+    if len(filled) < 2:
+        raise LeastwiseError("There are too few rows to cross-validate. Use more rows.")
+    for fold in filled:
+        # Adding the others, not subtracting from the total, keeps an absent level exactly zero.
+        rest = by_fold.pooled(without=fold)
+        yield fold, *(products_of(coding, part).group(0) for part in (rest, by_fold.group(fold)))  # type: ignore[misc]
+
+
+def best_penalty(coding: Coding, by_fold: Moments) -> float:
+    """The penalty with the least held-out error: every decade that matters, then finer steps."""
+
+    def best_of(exponents: list[float]) -> float:
+        errors = np.zeros(len(exponents))
+        for _, train, test in splits(coding, by_fold):
+            errors += [test.misfit(solve(train, 10**e).coefficients)[0] for e in exponents]
+        return exponents[int(np.argmin(errors))]
+
+    squares = products_of(coding, by_fold.pooled()).group(0).spread.diagonal()[1:-1]
+    scales = np.log10(squares[squares > 0]) if (squares > 0).any() else np.zeros(1)
+    lowest = np.floor(scales.min() - np.log10(by_fold.rows)) - 3
+    best, step = best_of(np.arange(lowest, scales.max() + 3).tolist()), 1.0
+    while (step := step / 2) >= _FINEST_STEP:
+        best = best_of([best - step, best, best + step])
+    return float(10**best)

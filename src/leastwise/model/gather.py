@@ -1,0 +1,135 @@
+"""The first pass: a source's rows into moments, by whichever kernel suits."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import reduce
+from itertools import combinations_with_replacement
+from math import prod
+from operator import add
+
+import numpy as np
+
+from leastwise.core.folds import deal
+from leastwise.core.moments import FAST_FROM_CELLS, Keys, Moments, accumulate
+from leastwise.core.threads import ordered_map
+from leastwise.design.limits import MOST_GROUPS, MOST_LEVELS, MOST_MOMENTS
+from leastwise.design.rows import Encoder, Losses, Rows
+from leastwise.engines.source import Request, Source
+from leastwise.errors import LeastwiseError
+from leastwise.tables import Block, Record
+
+_WINDOW_CELLS = 1 << 21
+_SMALLEST_SQUARES, _LARGEST_SQUARES = 1e-280, 1e290
+
+
+@dataclass(frozen=True)
+class Folds:
+    count: int = 10
+    seed: int = 0
+
+    def of(self, rows: Rows) -> Keys:
+        dealt = deal(rows.block.start, rows.block.height, self.count, self.seed)
+        return Keys(dealt[rows.used], [str(fold) for fold in range(self.count)])
+
+
+@dataclass(frozen=True)
+class Gathered:
+    moments: Moments
+    losses: Losses
+    record: Record
+
+
+def gather(
+    source: Source, encoder: Encoder, folds: Folds | None = None, precise: bool = False
+) -> Gathered:
+    """The moments of every usable row, by fold or by `encoder.by` if either is given."""
+    # What can be read only once gets no second chance, so it takes the precise kernel.
+    may_hurry = source.table.rereadable and not precise
+    step = _Step(encoder, folds, may_hurry, source.rows_estimate or 0)
+    request = Request(encoder.columns, encoder.selection.keep, encoder.plain and not folds)
+    gathered = source.fold(request, step, step.merge)
+    _check_magnitudes(encoder, gathered.moments)
+    return gathered
+
+
+@dataclass(frozen=True)
+class _Step:
+    encoder: Encoder
+    folds: Folds | None
+    may_hurry: bool
+    rows_estimate: int
+
+    def __call__(self, block: Block) -> Gathered:
+        width = len(self.encoder.design.layout.monomials) - 1 + len(self.encoder.design.factors)
+        cells = max(self.rows_estimate, block.start + block.height) * width
+        fast = self.may_hurry and cells > FAST_FROM_CELLS
+        if (rows := self.encoder.unchecked(block)) is not None:
+            moments = self._moments(rows, fast)
+            if np.isfinite(moments.tables[0, 0].hi.diagonal(0, 1, 2)).all():
+                return Gathered(moments, rows.losses, block.record)
+        encoder = replace(self.encoder, precise=not fast)
+        size = max(1024, _WINDOW_CELLS // width)
+
+        def over_window(start: int) -> Gathered:
+            rows = encoder(block, slice(start, start + size))
+            return Gathered(self._moments(rows, fast), rows.losses, Record())
+
+        windows = ordered_map(over_window, range(0, max(block.height, 1), size))
+        return replace(reduce(self.merge, windows), record=block.record)
+
+    def _moments(self, rows: Rows, fast: bool) -> Moments:
+        by = self.encoder.by
+        groups = self.folds.of(rows) if self.folds else rows.labels[by.name] if by else None
+        sizes = {name: len(keys.labels) for name, keys in rows.factors.items()}
+        self._check_size(sizes, 1 if groups is None else len(groups.labels))
+        return accumulate(
+            rows.columns,
+            rows.weights,
+            fast=fast,
+            factor_parts=self.encoder.design.layout.parts[1:],
+            factors=rows.factors,
+            groups=groups,
+        )
+
+    def merge(self, first: Gathered, second: Gathered) -> Gathered:
+        a, b = first.moments, second.moments
+        sizes = {name: len({*keys, *b.levels[name]}) for name, keys in a.levels.items()}
+        self._check_size(sizes, len({*a.groups, *b.groups}))
+        return Gathered(*map(add, vars(first).values(), vars(second).values()))
+
+    def _check_size(self, levels: dict[str, int], groups: int) -> None:
+        for name, count in levels.items():
+            if count > MOST_LEVELS:
+                raise LeastwiseError(
+                    f"{name} has more than {MOST_LEVELS:,} levels, which is the limit. "
+                    "If it is an id or free text, leave it out; otherwise merge its rare levels."
+                )
+        cells = sum(
+            prod(levels[name] for name in {*a.factors, *b.factors})
+            * len(a.columns)
+            * len(b.columns)
+            for a, b in combinations_with_replacement(self.encoder.design.layout.parts, 2)
+        )
+        if groups > MOST_GROUPS or (groups * cells > MOST_MOMENTS and (levels or groups > 1)):
+            sizes = levels | ({self.encoder.by.name: groups} if self.encoder.by else {})
+            culprit = max(sizes, key=sizes.__getitem__, default="The model")
+            raise LeastwiseError(
+                f"{culprit} has too many levels or terms: the limits are {MOST_GROUPS:,} groups "
+                f"and {MOST_MOMENTS:,} cross-products. Use fewer levels, interactions or folds."
+            )
+
+
+def _check_magnitudes(encoder: Encoder, moments: Moments) -> None:
+    squares = moments.tables[0, 0].hi.diagonal(0, 1, 2)
+    nonzero = (moments.low < 0) | (moments.high > 0)
+    too_large = ~(squares.max(axis=0) < _LARGEST_SQUARES)
+    too_small = (nonzero & (squares < _SMALLEST_SQUARES)).any(axis=0)
+    if (too_large | too_small).any():
+        index = int(np.argmax(too_large | too_small))
+        name = encoder.design.layout.name(index) if index else encoder.design.weights
+        size, remedy = ("large", "Divide") if too_large[index] else ("small", "Multiply")
+        raise LeastwiseError(
+            f"{name} is too {size} to be squared in float64. {remedy} it by a power of ten, "
+            "to bring it between 1e-140 and 1e140."
+        )

@@ -1,0 +1,176 @@
+"""Estimates and ranges for new rows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from leastwise.core.dd import Array
+from leastwise.design.rows import Encoder, Rows
+from leastwise.engines.source import Request, Source, open_source
+from leastwise.errors import LeastwiseError
+from leastwise.model import projection
+from leastwise.model.fit import Fit
+from leastwise.model.inference import defined, t_quantile
+from leastwise.model.settings import checked_level
+from leastwise.tables import Block, Column, open_table
+from leastwise.tables.column import fold
+from leastwise.wording import listing
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_RANGES = ("lower", "upper", "mean_lower", "mean_upper")
+
+
+class Predictor:
+    """Turns a block into a table of predictions, one for each of its rows."""
+
+    def __init__(self, fit: Fit, level: float | None, weights: str | None = None) -> None:
+        self.fit, self.weights = fit, weights
+        self.encoder = Encoder(fit.design, fitting=False)
+        self.columns = self.encoder.columns + ([] if weights is None else [Column(weights)])
+        self.names = ["estimate", *(() if level is None else _RANGES)]
+        self.multiplier = 0.0
+        if level is not None and checked_level(level) and fit.sigma is not None:
+            self.multiplier = t_quantile(level, fit.n - fit.rank)
+        solution = fit.solution
+        self.image = projection.estimates(fit.coding, solution, basis=bool(self.multiplier))
+        has_relations = solution.relations.size > 0
+        self.span = projection.Span(fit.coding, solution, fit.products) if has_relations else None
+        # Powers and products are within range if what they are made from is.
+        raw = np.isin(
+            np.arange(len(fit.design.layout.monomials) - 1), [*fit.design.layout.raw.values()]
+        )
+        self.low = np.where(raw, fit.moments.low[0, :-1], -np.inf)[:, None]
+        self.high = np.where(raw, fit.moments.high[0, :-1], np.inf)[:, None]
+
+    def __call__(self, block: Block) -> pl.DataFrame:
+        rows = self.encoder(block)
+        values, extrapolated = self.of_rows(rows)
+        return padded(
+            rows, {**dict(zip(self.names, values, strict=True)), "extrapolated": extrapolated}
+        )
+
+    def of_rows(self, rows: Rows) -> tuple[Array, Array]:
+        """A row of values for each of `names`, and which rows lie outside the fitted data."""
+        fit, height = self.fit, rows.columns.height
+        values, outside = np.empty((len(self.names), height)), np.empty(height, bool)
+        scatter = np.broadcast_to((fit.sigma or 0.0) ** 2 / self._weights(rows), height)
+        with np.errstate(all="ignore"):
+            for run, tile, image in self.image.chunks(rows):
+                outside[run] = ((tile < self.low) | (tile > self.high)).any(axis=0)
+                values[0, run], values[1:, run] = image[0], np.nan
+                if self.multiplier:
+                    error = fit.errors_along(image[1:])
+                    for at, spread in ((1, np.sqrt(error * error + scatter[run])), (3, error)):
+                        reach = self.multiplier * spread
+                        values[at, run], values[at + 1, run] = image[0] - reach, image[0] + reach
+            if fit.design.logged:
+                np.exp(values, out=values)
+        return values, outside if self.span is None else outside | self.span.outside(rows)
+
+    def _weights(self, rows: Rows) -> Array | float:
+        if self.weights is None:
+            return 1.0
+        weights = rows.block.numbers[self.weights][rows.used].astype(np.float64)
+        if (bad := np.flatnonzero(weights <= 0)).size:
+            where = rows.block.where(rows.positions[bad])
+            raise LeastwiseError(f"{self.weights} must be above zero, and is not on {where}.")
+        return weights
+
+
+def padded(rows: Rows, columns: Mapping[str, Array]) -> pl.DataFrame:
+    """A frame with a row for each of the block's: null where it was left out, and for NaN."""
+    import polars as pl
+
+    frame = pl.DataFrame([pl.Series(name, values) for name, values in columns.items()])
+    if gaps := [name for name, values in columns.items() if not np.isfinite(values).all()]:
+        frame = frame.with_columns(pl.when(pl.col(n).is_finite()).then(pl.col(n)) for n in gaps)
+    if frame.height == rows.block.height:
+        return frame
+    index = np.full(rows.block.height, frame.height)
+    index[rows.used] = np.arange(frame.height)
+    return pl.concat([frame, frame.clear(1)])[index]
+
+
+def open_new_rows(fit: Fit, data: Any, reading: Mapping[str, Any], scheduler: Any = None) -> Source:
+    """Other data than was fitted, with its cells read in the same way."""
+    options = replace(fit.provenance.cell_options, **reading)
+    return open_source(data, options, scheduler, fit.design.predictors)
+
+
+def predict(
+    fit: Fit, data: Any, level: float | None, weights: str | None, reading: Mapping[str, Any]
+) -> Any:
+    predictor = Predictor(fit, level, weights)
+    return open_new_rows(fit, data, reading).table_of(Request(predictor.columns), predictor)
+
+
+def with_predictions(
+    fit: Fit, source: Source, level: float, weights: str | None = None
+) -> Iterator[pl.DataFrame]:
+    """Every row and column of the source, a block at a time, with the predictions after them."""
+    predictor = Predictor(fit, level, weights)
+    request = Request(predictor.columns, source.table.names)
+    return source.map(request, lambda block: beside(block.cells, predictor(block)))
+
+
+def beside(cells: pl.DataFrame, results: pl.DataFrame) -> pl.DataFrame:
+    """The user's columns keep their names; one of ours that clashes gets an underscore."""
+    names = list(cells.columns)
+    for name in results.columns:
+        while name in names:
+            name += "_"
+        names.append(name)
+    return cells.hstack(
+        results.rename(dict(zip(results.columns, names[cells.width :], strict=True)))
+    )
+
+
+@dataclass(frozen=True)
+class Case:
+    """One prediction. `numbers` and `levels` are its predictors as they were read."""
+
+    numbers: dict[str, float]
+    levels: dict[str, str]
+    level: float
+    estimate: float
+    lower: float | None
+    upper: float | None
+    mean_lower: float | None
+    mean_upper: float | None
+    extrapolated: bool
+
+    def to_dict(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("estimate", *_RANGES, "extrapolated")}
+
+
+def predict_case(fit: Fit, typed: Mapping[str, Any], level: float = 0.95) -> Case:
+    """One case from values as a person types them. Unlike in a table, a gap is an error."""
+    needed = fit.design.predictors
+    given = {fold(name) for name in typed}
+    if absent := [name for name in needed if fold(name) not in given]:
+        extra = [name for name in typed if fold(name) not in map(fold, needed)]
+        stray = f" It has no predictor called {listing(extra)}." if extra else ""
+        raise LeastwiseError(f"The model needs a value for {listing(absent, 10)}.{stray}")
+    predictor = Predictor(fit, level)
+    row = {name: [value] for name, value in typed.items()} or {"": [0.0]}
+    (block,) = open_table(row, fit.provenance.cell_options).blocks(predictor.columns)
+    rows = predictor.encoder(block)
+    if blank := list(rows.losses.missing):
+        raise LeastwiseError(f"The value for {listing(blank)} is blank or marks a gap. Give one.")
+    values, outside = predictor.of_rows(rows)
+    estimate, *ranges = map(defined, values[:, 0])
+    if estimate is None:
+        raise LeastwiseError("The estimate is too large to compute. Give values nearer the data.")
+    levels = {
+        name: fit.coding.levels[name][fit.coding.level_indices(name, keys.labels)[0]].label
+        for name, keys in rows.factors.items()
+    }
+    tile = rows.columns.tile()[0]
+    numbers = {name: float(tile[at, 0]) for name, at in fit.design.layout.raw.items()}
+    return Case(numbers, levels, level, estimate, *ranges, bool(outside[0]))  # type: ignore[arg-type, call-arg]

@@ -1,0 +1,86 @@
+"""Rows times a matrix with a row for each coefficient, with no indicator column ever made."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from leastwise.core.dd import Array
+from leastwise.core.products import Products
+from leastwise.core.solve import Solution
+from leastwise.design.coding import Coding
+from leastwise.design.rows import Rows
+
+_CHUNK_CELLS = 1 << 16
+
+
+class Projection:
+    """x ↦ at_centre + (x − centre)·matrix, for x a row of the model's columns."""
+
+    def __init__(self, coding: Coding, centre: Array, matrix: Array, at_centre: Array) -> None:
+        self.coding = coding
+        # Two spare columns of zeros: for the target's place, and for −1, a column left out.
+        self.matrix = np.zeros((matrix.shape[1], len(matrix) + 2))
+        self.matrix[:, 0], self.matrix[:, 1:-2] = at_centre, matrix[1:].T
+        self.plain = self.matrix[:, coding.places[0]]
+        self.centre = np.append(centre, [0.0, 0.0])[coding.places[0], None]
+        self.centre[0] = 0
+
+    def chunks(self, rows: Rows) -> Iterator[tuple[slice, Array, Array]]:
+        """Runs of rows that fit in cache: each one's slice, numeric columns and image.
+
+        Both arrays have one of our rows to a column.
+        """
+        width, places = rows.columns.width, self._places(rows)
+        step = max(256, _CHUNK_CELLS // max(width, len(self.matrix)))
+        for start in range(0, rows.columns.height, step):
+            run = slice(start, start + step)
+            tile, _ = rows.columns.tile(run)
+            image = self.plain[:, :width] @ (tile - self.centre[:width])
+            for column, place in places:
+                picked = self.matrix.take(place[run], axis=1)
+                image += picked * tile[column] if column else picked
+            yield run, tile, image
+
+    def _places(self, rows: Rows) -> list[tuple[int, Array]]:
+        """For each numeric column of each factor part, the coefficient that each row meets."""
+        levels = {
+            name: self.coding.level_indices(name, keys.labels)[keys.codes]
+            for name, keys in rows.factors.items()
+        }
+        parts = zip(self.coding.design.layout.parts[1:], self.coding.places[1:], strict=True)
+        return [
+            (column, places[..., slot][tuple(levels[name] for name in part.factors)])
+            for part, places in parts
+            for slot, column in enumerate(part.columns)
+        ]
+
+
+def estimates(coding: Coding, solution: Solution, basis: bool = False) -> Projection:
+    """To the estimate and, with `basis`, the row in the orthonormal basis after it."""
+    matrix, at_centre = solution.coefficients[:, None], solution.centre_value[None]
+    if basis:
+        matrix = np.hstack([matrix, solution.factor])
+        at_centre = np.append(at_centre, solution.centre_row)
+    return Projection(coding, solution.centre, matrix, at_centre)
+
+
+class Span:
+    """Finds rows that break a relation which held in every fitted row.
+
+    The fit says nothing about such a row: its estimate depends on which column was dropped.
+    """
+
+    def __init__(self, coding: Coding, solution: Solution, products: Products) -> None:
+        relations = solution.relations
+        self._image = Projection(coding, solution.centre, relations, solution.centre @ relations)
+        spreads = np.sqrt(np.abs(products.spread.diagonal()))
+        slack = (1e-6 * spreads + 16 * products.rounding * products.norms) / products.norms[0]
+        self._tolerance = (slack[:-1] @ np.abs(relations))[:, None]
+
+    def outside(self, rows: Rows) -> Array:
+        outside = np.empty(rows.columns.height, bool)
+        for run, _, image in self._image.chunks(rows):
+            outside[run] = (np.abs(image) > self._tolerance).any(axis=0)
+        return outside

@@ -1,0 +1,208 @@
+"""Writing a fit to JSON and reading it back. Loading only checks and reshapes numbers."""
+
+from __future__ import annotations
+
+import zlib
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, cast
+
+import msgspec
+import numpy as np
+
+from leastwise.core.dd import DD, Array
+from leastwise.core.moments import Moments, joint_factors, part_pairs
+from leastwise.core.solve import Solution
+from leastwise.design.coding import Coding
+from leastwise.design.limits import MOST_MOMENTS
+from leastwise.design.rows import Losses
+from leastwise.design.specify import interned
+from leastwise.errors import LeastwiseError
+from leastwise.model import saved_format as saved
+from leastwise.model.descent import Descent
+from leastwise.model.fit import Fit
+from leastwise.model.inference import Sandwich
+from leastwise.model.provenance import Provenance
+from leastwise.output import StrPath, atomic
+from leastwise.tables import ReadOptions
+
+SAVED_STEPS = 1_000
+_ADVICE = "Use a file written by --save or fit.save."
+
+
+def save(fit: Fit, path: StrPath, inputs: Iterable[StrPath] = ()) -> None:
+    # A Fit does not know its source, so this is what keeps it from replacing its own data.
+    target = Path(path).expanduser()
+    if target.is_file() and target.stat().st_size and not _looks_like_json(target):
+        raise LeastwiseError(
+            f"{path} exists and is not a model, and would be lost. Choose another name."
+        )
+    document = _document(fit)
+    document.checksum = _checksum(document)
+    with atomic(path, inputs) as scratch:
+        scratch.write_bytes(msgspec.json.encode(document) + b"\n")
+
+
+def load(path: StrPath) -> Fit:
+    """Open a model that `Fit.save` wrote. Nothing in the file is run as code."""
+    try:
+        target = Path(path).expanduser()
+        text = target.read_text("utf-8-sig") if _looks_like_json(target) else ""
+        header = msgspec.json.decode(text, type=saved.Header)
+    except OSError as error:
+        raise LeastwiseError(f"Cannot read {path}: {error.strerror}. {_ADVICE}") from None
+    except (msgspec.MsgspecError, UnicodeError, RecursionError):
+        header = saved.Header("", 0)
+    if header.format != saved.FORMAT:
+        raise LeastwiseError(f"{path} is not a Leastwise model, or is damaged. {_ADVICE}")
+    if header.version > saved.VERSION:
+        raise LeastwiseError(
+            f"{path} is in format version {header.version}, from a newer Leastwise; this one reads "
+            f"up to version {saved.VERSION}. Upgrade Leastwise to open it."
+        )
+    try:
+        return _fit(msgspec.json.decode(text, type=saved.SavedModel))
+    except (msgspec.MsgspecError, ValueError, LookupError, RecursionError) as error:
+        raise LeastwiseError(
+            f"{path} is damaged ({str(error)[:200]}). Restore it from a copy, or refit."
+        ) from None
+
+
+def _looks_like_json(path: Path) -> bool:
+    try:
+        with path.open("rb") as stream:
+            return stream.read(64).lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{")
+    except PermissionError:
+        return False
+
+
+def _flat(array: Array) -> list[Any]:
+    return array.ravel().tolist()
+
+
+def _document(fit: Fit) -> saved.SavedModel:
+    one, options, losses = fit.solution, fit.provenance.options, fit.provenance.losses
+    reading = saved.SavedReading(
+        options.missing, cast(Any, options.dash), losses.incomplete, losses.weightless,
+        losses.excluded.total(), dict(losses.missing), fit.provenance.notes,
+    )  # fmt: skip
+    solution = saved.SavedSolution(
+        _flat(one.coefficients), _flat(one.kept), fit.rss, float(one.tss), bool(one.vouched),
+        _flat(one.centre), float(one.centre_value), _flat(one.centre_row), _flat(one.relations),
+        _flat(one.factor[np.triu_indices(len(one.kept))]),
+    )  # fmt: skip
+    sandwich = None
+    if (robust := fit.sandwich) is not None:
+        blind = None if robust.blind is None else _flat(robust.blind)
+        sandwich = saved.SavedSandwich(_flat(robust.meat), blind, robust.clusters)
+    levels = {name: list(each) for name, each in fit.coding.levels.items()}
+    return saved.SavedModel(
+        saved.FORMAT, saved.VERSION, fit.formula, fit.coding.names, 0, fit.design, levels,
+        fit.settings, reading, solution, sandwich,
+        None if fit.descent is None else _saved_descent(fit.descent), _saved_moments(fit.moments),
+    )  # fmt: skip
+
+
+def _saved_moments(moments: Moments) -> saved.SavedMoments:
+    tables = [moments.tables[pair] for pair in part_pairs(moments.parts)]
+    # Roughness is taken about one row's value. Rounded up to a power of two, it cannot reveal it.
+    mantissas, exponents = np.frexp(moments.roughness)
+    return saved.SavedMoments(
+        [_flat(table.hi) for table in tables], [_flat(table.lo) for table in tables],
+        [_flat(count) for count in moments.counts], float(moments.log_weight[0]),
+        _flat(np.ldexp(np.ceil(2 * mantissas) / 2, exponents)),
+        _flat(moments.low[:, :-1]), _flat(moments.high[:, :-1]),
+    )  # fmt: skip
+
+
+def _saved_descent(run: Descent) -> saved.SavedDescent:
+    count = len(run.steps)
+    picked = np.linspace(0, count - 1, min(count, SAVED_STEPS + 1)).round().astype(np.intp)
+    history: dict[str, Any] = {
+        name: _flat(vars(run)[name][picked]) for name in ("steps", "losses", "coefficients")
+    }
+    return saved.SavedDescent(**vars(run) | history)
+
+
+def _checksum(document: saved.SavedModel) -> int:
+    """CRC-32 of the numbers as little-endian float64, so that reformatting does not change it."""
+    checksum = 0
+    for section in (document.solution, document.sandwich, document.moments):
+        for value in msgspec.structs.astuple(section) if section else ():
+            is_nested = isinstance(value, list) and value and isinstance(value[0], list)
+            for numbers in value if is_nested else [] if value is None else [value]:
+                checksum = zlib.crc32((np.array(numbers, "<f8") + 0.0).tobytes(), checksum)
+    return checksum
+
+
+def _fit(document: saved.SavedModel) -> Fit:
+    if document.version != saved.VERSION or document.checksum != _checksum(document):
+        raise ValueError("its numbers have changed since it was saved")
+    design, reading = interned(document.design), document.reading
+    needed = {*design.predictors, design.response.name if design.logged else None} - {None}
+    if set(document.levels) != set(design.factors) or not needed <= set(design.column):
+        raise ValueError("its columns do not match its terms")
+    moments = _moments(document)
+    coding = Coding(design, document.levels, every_level=bool(document.settings.ridge))
+    if coding.names != document.terms or design.formula != document.formula or not moments.rows:
+        raise ValueError("its terms do not match its formula")
+    size, sandwich = len(coding.columns), None
+    if (robust := document.sandwich) is not None:
+        blind = None if robust.blind is None else np.reshape(robust.blind, (size, size))
+        sandwich = Sandwich(np.reshape(robust.meat, (size, size)), blind, robust.clusters)
+    excluded = +Counter({"": reading.excluded})
+    losses = Losses(reading.incomplete, reading.weightless, Counter(reading.gaps), excluded)
+    options = ReadOptions(missing=reading.missing, dash=reading.dash)
+    provenance = Provenance(options, losses=losses, notes=reading.notes)
+    descent = None if document.descent is None else _descent(document.descent, len(coding.names))
+    solution = _solution(document.solution, size)
+    return Fit(coding, moments, solution, document.settings, provenance, sandwich, descent)
+
+
+def _moments(document: saved.SavedModel) -> Moments:
+    parts, stored = document.design.layout.parts, document.moments
+    levels = {name: [level.key for level in each] for name, each in document.levels.items()}
+    width = len(parts[0].columns)
+    if len(parts) * (len(parts) + 1) // 2 != len(stored.tables_hi) or width**2 > MOST_MOMENTS:
+        raise ValueError("its moments do not match its terms")
+
+    def shape(factors: Iterable[str]) -> tuple[int, ...]:
+        return (1, *(len(levels[name]) for name in factors))
+
+    tables = {}
+    for pair, hi, lo in zip(part_pairs(parts), stored.tables_hi, stored.tables_lo, strict=True):
+        full = (*shape(joint_factors(parts, pair)), *(len(parts[i].columns) for i in pair))
+        tables[pair] = DD(np.reshape(hi, full), np.reshape(lo, full))
+    counts = [
+        np.reshape(n, shape(part.factors)) for part, n in zip(parts, stored.counts, strict=True)
+    ]
+    return Moments(
+        parts, [""], levels, tables, counts, np.array([stored.log_weight]),
+        np.reshape(stored.roughness, (1, width)),
+        np.reshape([*stored.low, -np.inf], (1, width)),
+        np.reshape([*stored.high, np.inf], (1, width)),
+    )  # fmt: skip
+
+
+def _solution(stored: saved.SavedSolution, size: int) -> Solution:
+    kept, factor = np.reshape(stored.kept, size), np.zeros((size, size))
+    factor[np.triu_indices(size)] = np.reshape(stored.factor, size * (size + 1) // 2)
+    return Solution(
+        np.reshape(stored.coefficients, size), kept, factor,
+        np.reshape(stored.relations, (size, np.count_nonzero(~kept[1:]))),
+        np.reshape(stored.centre, size), np.array(stored.centre_value),
+        np.reshape(stored.centre_row, size), np.array(stored.rss), np.array(stored.tss),
+        np.array(stored.vouched),
+    )  # fmt: skip
+
+
+def _descent(stored: saved.SavedDescent, terms: int) -> Descent:
+    if {len(stored.optimum), len(stored.initial_gradient), len(stored.final_gradient)} != {terms}:
+        raise ValueError("its descent does not match its terms")
+    history: dict[str, Any] = {
+        "steps": np.array(stored.steps),
+        "losses": np.reshape(stored.losses, len(stored.steps)),
+        "coefficients": np.reshape(stored.coefficients, (len(stored.steps), terms)),
+    }
+    return Descent(**msgspec.structs.asdict(stored) | history)

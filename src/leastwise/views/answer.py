@@ -1,0 +1,75 @@
+"""The sentences that give an answer in the user's words and units."""
+
+from leastwise.model.fit import Fit
+from leastwise.model.predict import Case
+from leastwise.wording import counted, listing
+
+
+def case_in_words(fit: Fit, case: Case) -> str:
+    """`Years = 12 and Department = Sales`."""
+    column = fit.design.column
+    values = {name: column[name].show(value) for name, value in case.numbers.items()} | case.levels
+    return listing([f"{name} = {values[name]}" for name in fit.design.predictors], 8)
+
+
+def estimate_sentence(fit: Fit, case: Case) -> str:
+    response, given = fit.design.response, case_in_words(fit, case)
+    opening = f"For {given}, the" if given else "The"
+    what = f"median {response.name}" if fit.design.logged else response.name
+    return f"{opening} estimated {what} is {response.show(case.estimate)}."
+
+
+def range_sentences(fit: Fit, case: Case) -> list[str]:
+    """The range for one new case, which is what people need, and then the mean's."""
+    show = fit.design.response.show
+    if case.lower is None or case.upper is None:
+        return ["This model can give no range; its notes say why."]
+    sentences = [
+        f"One such case should fall between {show(case.lower)} and {show(case.upper)}, "
+        f"{100 * case.level:g}% of the time."
+    ]
+    if case.mean_lower is not None and case.mean_upper is not None:
+        middle = "median" if fit.design.logged else "average"
+        between = f"between {show(case.mean_lower)} and {show(case.mean_upper)}"
+        sentences.append(f"The {middle} of many such cases is likely {between}.")
+    return sentences
+
+
+def caution(fit: Fit, case: Case) -> str:
+    """Why the case is an extrapolation; empty if it is not."""
+    if not case.extrapolated:
+        return ""
+    reasons = []
+    for name, (low, high) in fit.ranges.items():
+        show, value = fit.design.column[name].show, case.numbers[name]
+        if not low <= value <= high:
+            reasons.append(
+                f"{name} = {show(value)} lies outside the data ({show(low)} to {show(high)})"
+            )
+    reason = listing(reasons) or "No fitted row has this combination of values"
+    return f"{reason}, so this is an extrapolation: it may be further off than the range says."
+
+
+def _typical_miss(fit: Fit) -> str:
+    response, rmse = fit.design.response, fit.rmse
+    if fit.design.logged:
+        return f"{100 * rmse:.2g}%" if rmse < 0.5 else f"{rmse:.2g} on the log scale"
+    size = round(rmse) if 1000 <= rmse < 1e15 else float(f"{rmse:.3g}")
+    if response.kind == "date":
+        return f"{size:,} days"
+    return response.show(size) if response.unit else f"{size:,}".removesuffix(".0")
+
+
+def quality_sentence(fit: Fit) -> str:
+    """How good the fit is."""
+    name, rows = fit.design.response.name, counted(fit.n, "row")
+    typical = "" if fit.design.weights else f" A typical row is off by about {_typical_miss(fit)}."
+    if fit.r_squared is None or not fit.design.intercept:
+        return f"The model was fitted on {rows}.{typical}"
+    if fit.r_squared < 0:
+        return f"Over {rows}, the model does worse than the plain average of {name}.{typical}"
+    # Rounding must not turn a good fit into a perfect one.
+    explained = min(fit.r_squared, 0.999) if fit.rss else 1.0
+    return (
+        f"Over {rows}, the model accounts for {explained:.1%} of the variation in {name}.{typical}"
+    )
