@@ -1,5 +1,7 @@
 """The sentences that give an answer in the user's words and units."""
 
+from typing import Any
+
 from leastwise.model.fit import Fit
 from leastwise.model.predict import Case
 from leastwise.wording import counted, listing
@@ -73,3 +75,13 @@ def quality_sentence(fit: Fit) -> str:
     return (
         f"Over {rows}, the model accounts for {explained:.1%} of the variation in {name}.{typical}"
     )
+
+
+def case_answer(fit: Fit, case: Case) -> dict[str, Any]:
+    """All that the report and the page say about one case."""
+    return {
+        "headline": fit.design.response.show(case.estimate),
+        "sentence": estimate_sentence(fit, case),
+        "ranges": range_sentences(fit, case),
+        "caution": caution(fit, case),
+    }

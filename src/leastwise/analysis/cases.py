@@ -1,0 +1,157 @@
+"""A fit evaluated at made-up cases: the grids behind curves, and the pairs behind differences."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from leastwise.core.columns import Columns
+from leastwise.core.dd import Array
+from leastwise.core.moments import Keys
+from leastwise.design.expressions import evaluate
+from leastwise.design.rows import Losses, Rows
+from leastwise.engines.source import empty_block
+from leastwise.model import projection
+from leastwise.model.fit import Fit
+from leastwise.model.inference import t_quantile
+from leastwise.model.predict import Predictor
+
+#: For each predictor, one value or an array of them. A category's value is its level's index.
+Cases = Mapping[str, Array | float]
+
+
+@dataclass(frozen=True)
+class Band:
+    """Estimates and both ranges, in the response's units. What is undefined is NaN."""
+
+    estimate: Array
+    lower: Array
+    upper: Array
+    mean_lower: Array
+    mean_upper: Array
+
+    @property
+    def has_ranges(self) -> bool:
+        return bool((self.upper > self.lower).any())
+
+
+class Surface:
+    """The fitted function. Where an expression has no value, the result is NaN, not an error."""
+
+    def __init__(self, fit: Fit, level: float = 0.95) -> None:
+        self.fit, self.level = fit, level
+
+    @cached_property
+    def _predictor(self) -> Predictor:
+        return Predictor(self.fit, self.level)
+
+    @cached_property
+    def _line(self) -> projection.Projection:
+        return projection.estimates(self.fit.coding, self.fit.solution)
+
+    def band(self, cases: Cases) -> Band:
+        with np.errstate(all="ignore"):
+            values, _ = self._predictor.of_rows(self._rows(cases))
+        return Band(*np.where(np.isfinite(values), values, np.nan))
+
+    def estimates(self, cases: Cases, residual: Array | float = 0.0) -> Array:
+        """In the response's units, after adding `residual` on the model's scale."""
+        return in_units(self.fit, _image(self._line, self._rows(cases))[0] + residual)
+
+    def supported(self, cases: Cases) -> Array:
+        """False for a case that breaks a relation which held in every fitted row."""
+        rows, span = self._rows(cases), self._predictor.span
+        with np.errstate(all="ignore"):
+            return np.ones(rows.columns.height, bool) if span is None else ~span.outside(rows)
+
+    def differences(self, start: Cases, end: Cases) -> Array:
+        """Rows of end − start and its interval's two ends; as a share of start, if logged."""
+        fit, image = self.fit, self._predictor.image
+        change = _image(image, self._rows(end)) - _image(image, self._rows(start))
+        reach = np.full(change.shape[1], np.nan)
+        with np.errstate(all="ignore"):
+            if fit.sigma:
+                reach = t_quantile(self.level, fit.n - fit.rank) * fit.errors_along(change[1:])
+            found = np.array([change[0], change[0] - reach, change[0] + reach])
+            found = np.expm1(found) if fit.design.logged else found
+        return np.where(self.supported(start) & self.supported(end), found, np.nan)
+
+    def _rows(self, cases: Cases) -> Rows:
+        coding = self.fit.coding
+        height = max(map(np.size, cases.values()), default=1)
+        full = {name: np.broadcast_to(np.asarray(v, float), height) for name, v in cases.items()}
+        factors = {
+            name: Keys(full[name].astype(np.intp), [level.key for level in levels])
+            for name, levels in coding.levels.items()
+        }
+        for name in factors.keys() & coding.design.layout.raw.keys():
+            full[name] = self._level_values(name)[factors[name].codes]
+        panels = []
+        with np.errstate(all="ignore"):
+            for monomial in coding.design.layout.monomials[1:-1]:
+                values = np.ones(height)
+                for expression, power in monomial:
+                    values = values * evaluate(expression, full.__getitem__, False) ** power
+                panels.append(values)
+        columns = Columns(panels, height)
+        return Rows(empty_block([]), slice(None), columns, factors, None, {}, Losses())
+
+    def _level_values(self, name: str) -> Array:
+        """For a column that the formula uses both as a category and as a number."""
+        keys = [level.key for level in self.fit.coding.levels[name]]
+        kind = self.fit.design.column[name].kind
+        if kind == "date":
+            return np.array(keys, "datetime64[s]").astype(float) / 86400
+        return np.array([key == "True" if kind == "boolean" else float(key) for key in keys], float)
+
+
+def _image(image: projection.Projection, rows: Rows) -> Array:
+    with np.errstate(all="ignore"):
+        return np.hstack([part for _, _, part in image.chunks(rows)])
+
+
+def in_units(fit: Fit, values: Array) -> Array:
+    """From the model's scale to the response's units."""
+    with np.errstate(all="ignore"):
+        values = np.exp(values) if fit.design.logged else values
+    return np.where(np.isfinite(values), values, np.nan)
+
+
+def with_coefficients(fit: Fit, coefficients: Array) -> Fit:
+    """The same model at other coefficients, given in model order. Only its line is meaningful."""
+    padded = np.append(np.zeros(fit.coding.first), coefficients)
+    return replace(fit, solution=fit.solution.moved_to(padded, fit.rss))
+
+
+def numeric_predictors(fit: Fit) -> list[str]:
+    return [name for name in fit.design.predictors if name not in fit.coding.levels]
+
+
+def mean_and_deviation(fit: Fit, name: str) -> tuple[float, float]:
+    """A numeric predictor's weighted mean and standard deviation."""
+    table, at = fit.moments.tables[0, 0][0], fit.design.layout.raw[name]
+    mean = table[0, at] / table[0, 0]
+    variance = table[at, at] / table[0, 0] - mean * mean
+    return float(np.clip(mean.hi, *fit.ranges[name])), float(np.sqrt(max(variance.hi, 0)))
+
+
+def round_within(fit: Fit, name: str, value: float) -> float:
+    """A round number near `value`, inside the predictor's range."""
+    low, high = fit.ranges[name]
+    if low == high:
+        return low
+    digits = 1 - int(np.floor(np.log10(min(high - low, 4 * mean_and_deviation(fit, name)[1] or 1))))
+    column = fit.design.column[name]
+    whole = low.is_integer() and high.is_integer() and column.unit != "%"
+    if column.kind == "boolean" or (whole and (high - low > 1 or column.kind == "date")):
+        digits = min(digits, 0)
+    return float(np.clip(round(value, digits), low, high))
+
+
+def sweep(fit: Fit, name: str, count: int = 120, reaching: float | None = None) -> Array:
+    """Evenly spaced values over a predictor's range, stretched to take in `reaching`."""
+    ends = [*fit.ranges[name], *([] if reaching is None else [reaching])]
+    return np.linspace(min(ends), max(ends), count)

@@ -1,0 +1,244 @@
+"""What a fit may show to others.
+
+A level with one or two rows has a coefficient that gives away their values, and so has such a cell
+of an interaction. Leaving that coefficient out is not enough if the level is the baseline, since
+the intercept is then its value, so the model is first re-expressed against a larger level.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from leastwise.analysis.cases import Cases, mean_and_deviation, numeric_predictors, round_within
+from leastwise.core.dd import Array
+from leastwise.core.solve import solve
+from leastwise.design.coding import Coding, find_level
+from leastwise.errors import LeastwiseError
+from leastwise.model.estimate import products_of
+from leastwise.model.fit import Fit
+from leastwise.model.predict import Case, predict_case
+from leastwise.tables.column import fold
+from leastwise.wording import Note, listing
+
+FEWEST_ROWS = 3
+
+_WITHOUT_TERMS = {
+    "dropped_column": "Terms that only repeat others, or have no rows, were dropped.",
+    "leverage_one": "A single row settles some terms, so they have no error or test.",
+    "not_converged": "Descent has not converged, so errors, tests and ranges are undefined. "
+    "Take more steps, or use the exact solver.",
+}
+
+
+class Disclosure:
+    """`fit` predicts as the given one does, but may have other baselines."""
+
+    def __init__(self, fit: Fit, reveal: bool = False) -> None:
+        self.fewest = 1 if reveal else FEWEST_ROWS
+        parts = zip(fit.design.layout.parts[1:], fit.moments.counts[1:], strict=True)
+        self._counts = {part.factors: counts[0] for part, counts in parts}
+        #: For each set of factors that has any, which cells are withheld.
+        self.small = {
+            factors: small
+            for factors, counts in self._counts.items()
+            if (small := (counts > 0) & (counts < self.fewest)).any()
+        }
+        #: The indices of each category's levels that may be named.
+        self.levels = {
+            name: [index for index, level in enumerate(levels) if level.rows >= self.fewest]
+            for name, levels in fit.coding.levels.items()
+        }
+        self.fit = _rebased(fit, self._safe_baselines(fit)) if self.small else fit
+
+    def allows(self, cases: Cases) -> Array:
+        """Which cases fall in no withheld level or cell."""
+        allowed = np.ones(max(map(np.size, cases.values()), default=1), bool)
+        for factors, small in self.small.items():
+            allowed &= ~small[tuple(np.asarray(cases[name], np.intp) for name in factors)]
+        for name in {name for factors in self.small for name in factors}:
+            allowed &= np.isin(cases[name], self.levels[name])
+        return allowed
+
+    def label(self, name: str, index: float) -> str:
+        return self.fit.coding.levels[name][int(index)].label
+
+    @cached_property
+    def typical(self) -> dict[str, float] | None:
+        """Numbers near their means, at the commonest levels; None if every case is withheld."""
+        fit = self.fit
+        case = {
+            name: round_within(fit, name, mean_and_deviation(fit, name)[0])
+            for name in numeric_predictors(fit)
+        }
+        for factors in sorted(self._counts, key=len, reverse=True):
+            if free := [name for name in factors if name not in case]:
+                fixed = tuple(int(case[n]) if n in case else slice(None) for n in factors)
+                counts = self._counts[factors][fixed]
+                fullest = np.unravel_index(np.argmax(counts), counts.shape)
+                case.update(zip(free, map(float, fullest), strict=True))
+        return case if self.allows(case).all() else None
+
+    @cached_property
+    def withheld_terms(self) -> set[str]:
+        """The coefficients from which a withheld level's values could be worked out."""
+        coding, withheld = self.fit.coding, set()
+        parts = coding.design.layout.parts
+        for part, places in zip(parts, coding.places, strict=True):
+            for slot, numeric in enumerate(part.columns):
+                around = [p.factors for p in parts if numeric in p.columns]
+                risky = [f for f in around if f in self.small and {*part.factors} <= {*f}]
+                for position in places[..., slot].ravel() if risky else ():
+                    if coding.first <= position < len(coding.columns):
+                        column = coding.columns[position]
+                        if any(self._rests_on(dict(column.levels), each) for each in risky):
+                            withheld.add(column.name)
+        return withheld | {
+            column.name
+            for column in coding.columns
+            if any(coding.levels[name][at].rows < self.fewest for name, at in column.levels)
+        }
+
+    def _rests_on(self, levels: Mapping[str, int], factors: tuple[str, ...]) -> bool:
+        """Whether a coefficient is a contrast that involves a small cell of these factors."""
+        coding, counts = self.fit.coding, self._counts[factors]
+        bases = [[coding.baselines[n]] if n in coding.contrasted else [] for n in factors]
+        # Ridge makes a category's coefficients sum to zero, so the rest would give one away. An
+        # empty cell at a baseline makes other cells stand in for it.
+        if self.fit.ridge or any((counts.take(b, i) == 0).any() for i, b in enumerate(bases) if b):
+            return True
+        touched = [
+            [*base, levels[name]] if name in levels else base or list(range(size))
+            for name, base, size in zip(factors, bases, counts.shape, strict=True)
+        ]
+        return bool(self.small[factors][np.ix_(*touched)].any())
+
+    @property
+    def baselines(self) -> dict[str, str]:
+        return {name: label for name, label in self.fit.baselines.items() if self.levels[name]}
+
+    @property
+    def notes(self) -> list[Note]:
+        """The fit's notes, reworded where they could name a withheld term or quote its value."""
+        notes = self.fit.notes
+        if not self.small:
+            return notes
+        reworded = (Note(note.code, _WITHOUT_TERMS.get(note.code, note.message)) for note in notes)
+        return list(dict.fromkeys(reworded))
+
+    @property
+    def notice(self) -> str:
+        """That something was withheld, and how to show it; empty if nothing was."""
+        singles = [
+            n for n, all_ in self.fit.coding.levels.items() if len(all_) > len(self.levels[n])
+        ]
+        what = [f"levels of {listing(singles)}"] if singles else []
+        what += [f"combinations of {listing(factors)}" for factors in self.small if factors[1:]]
+        if not what:
+            return ""
+        return (
+            f"Withheld: {', and '.join(what)} with fewer than three rows, whose estimates would "
+            "give away individual values. Those rows are still in the fit. To show them, use "
+            "--reveal (in Python, reveal=True)."
+        )
+
+    def values_of(self, case: Case) -> dict[str, float]:
+        """A prediction's predictors, as one of `Cases`."""
+        labels = self.fit.levels
+        return case.numbers | {n: labels[n].index(label) for n, label in case.levels.items()}
+
+    def predict(self, typed: Mapping[str, Any], level: float) -> Case:
+        """As `predict_case`, except that a withheld level is treated as one never seen."""
+        factors = {fold(name): name for name in self.levels}
+        known = {}
+        for name, value in typed.items():
+            factor = name if name in self.levels else factors.get(fold(name))
+            is_level = factor is not None and name not in numeric_predictors(self.fit)
+            known[name] = self._shown_level(factor, value) if factor and is_level else value
+        case = predict_case(self.fit, known, level)
+        if not self.allows(self.values_of(case)).all():
+            raise LeastwiseError(
+                "Fewer than three rows have this combination, so its estimate is withheld."
+            )
+        return case
+
+    def _shown_level(self, name: str, typed: Any) -> str | float:
+        levels = [self.fit.coding.levels[name][index] for index in self.levels[name]]
+        if typed is None or not str(typed).strip():
+            raise LeastwiseError(f"The value for {name} is blank. Give one.")
+        try:
+            label = levels[find_level(name, str(typed), levels)].label
+        except LeastwiseError as error:
+            if len(levels) == len(self.fit.coding.levels[name]):
+                raise
+            message = str(error).replace("in the fitted rows.", "that can be shown.")
+            raise LeastwiseError(message) from None
+        # A label has a decimal point, even if the file had commas.
+        return float(label) if self.fit.design.column[name].kind == "number" else label
+
+    def _safe_baselines(self, fit: Fit) -> dict[str, int]:
+        """For each factor, the level that meets the fewest thin cells; its own, if that ties."""
+        baselines = {}
+        for name, levels in fit.coding.levels.items():
+            thin = np.zeros(len(levels))
+            for factors in (factors for factors in self.small if name in factors):
+                cells = np.moveaxis(self._counts[factors], factors.index(name), 0)
+                thin += (cells < self.fewest).reshape(len(levels), -1).sum(axis=1)
+            own = fit.coding.baselines[name]
+            ranks = [
+                (level.rows < self.fewest, thin[index], index != own, -level.rows)
+                for index, level in enumerate(levels)
+            ]
+            baselines[name] = ranks.index(min(ranks))
+        return baselines
+
+
+def _rebased(fit: Fit, baselines: Mapping[str, int]) -> Fit:
+    """The same fitted function and covariance, with other baselines. No row is read."""
+    levels, asked = fit.coding.levels, dict(fit.design.baselines)
+    named = tuple(
+        (name, levels[name][index].label)
+        for name, index in baselines.items()
+        if (index or name in asked) and levels[name][index].rows >= FEWEST_ROWS
+    )
+    design = msgspec.structs.replace(fit.design, baselines=named)
+    coding = Coding(design, levels, every_level=bool(fit.ridge))
+    if coding.names == fit.coding.names:
+        return replace(fit, coding=coding)
+    solution = solve(products_of(coding, fit.moments).group(0))
+    rebased = replace(fit, coding=coding, solution=solution)
+    if fit.sandwich is None and fit.descent is None:
+        return rebased
+    overlap = _overlap(rebased, fit)
+    if (sandwich := fit.sandwich) is not None:
+        turn = overlap @ _centred(fit, fit.solution.factor, fit.solution.centre_row)
+        blind = None if sandwich.blind is None else turn @ sandwich.blind @ turn.T
+        sandwich = replace(sandwich, meat=turn @ sandwich.meat @ turn.T, blind=blind)
+    if fit.descent is not None:
+        line = _centred(fit, fit.solution.coefficients, fit.solution.centre_value)
+        solution = solution.moved_to(solution.factor @ (overlap @ line), fit.rss)
+    return replace(rebased, solution=solution, sandwich=sandwich)
+
+
+def _centred(fit: Fit, matrix: Array, at_centre: Array) -> Array:
+    """Coefficients on the columns less their means, which keeps the digits of a date."""
+    return np.concatenate([at_centre[None], matrix[1:]]) if fit.design.intercept else matrix
+
+
+def _overlap(new: Fit, old: Fit) -> Array:
+    """The products of one coding's orthonormal basis with another's centred columns."""
+    every = Coding(old.design, old.coding.levels, every_level=True)
+    products = products_of(every, old.moments).group(0)
+    spread = products.spread.copy()
+    if old.design.intercept:
+        spread[0], spread[:, 0], spread[0, 0] = 0, 0, products.matrix.hi[0, 0]
+    place = {column.name: index for index, column in enumerate(every.columns)}
+    rows, columns = ([place[column.name] for column in fit.coding.columns] for fit in (new, old))
+    basis = _centred(new, new.solution.factor, new.solution.centre_row)
+    overlap: Array = basis.T @ spread[np.ix_(rows, columns)]
+    return overlap

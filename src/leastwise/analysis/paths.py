@@ -1,0 +1,89 @@
+"""Runs of gradient descent to draw, the loss around them, and the solvers' lines."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from importlib.util import find_spec
+
+import numpy as np
+
+from leastwise.analysis.compare import _MOST_MATRIX_CELLS, _scikit_learn
+from leastwise.core.dd import Array
+from leastwise.design.rows import Encoder
+from leastwise.engines.source import Source
+from leastwise.model.descent import Descent
+from leastwise.model.estimate import estimate
+from leastwise.model.fit import Fit
+from leastwise.model.fitting import Plan
+from leastwise.model.settings import GradientDescent, loss_factor
+
+_MOST_TEXTBOOK_STEPS = 1_000_000
+
+
+def solved_by(fit: Fit, solver: GradientDescent | None) -> Fit:
+    """The same moments through another solver."""
+    settings = replace(fit.settings, descent=solver)
+    solved = estimate(fit.coding, fit.moments, settings, fit.provenance, final=True)
+    assert solved is not None
+    return solved
+
+
+def descended(fit: Fit) -> tuple[GradientDescent, Descent]:
+    """The fit's own run, or a new one if it was solved exactly."""
+    if fit.descent is None or fit.settings.descent is None:
+        solver = _instructive(fit)
+        fit = solved_by(fit, solver)
+    assert fit.descent is not None and fit.settings.descent is not None
+    return fit.settings.descent, fit.descent
+
+
+def _instructive(fit: Fit) -> GradientDescent:
+    """Plain steps for a line, if they arrive: the automatic method would get there in one."""
+    first = fit.coding.first
+    if len(fit.coding.names) > 2:
+        return GradientDescent()
+    matrix = fit.products.penalised(fit.settings.ridge).matrix.hi[first:-1, first:-1]
+    least, most = np.linalg.eigvalsh(matrix)[[0, -1]] * 2 / fit.n
+    if not 0 < most < least * _MOST_TEXTBOOK_STEPS / 100:
+        return GradientDescent()
+    rate = float(f"{0.4 / most:.1g}")
+    return GradientDescent(rate, int(float(f"{12 / (rate * least):.1g}")))
+
+
+def least_loss(fit: Fit, solver: GradientDescent, run: Descent) -> float:
+    """The loss at the exact solution, on the run's scale."""
+    system = fit.products.penalised(fit.settings.ridge)
+    best = np.append(np.zeros(fit.coding.first), run.optimum)
+    return max(float(system.misfit(best)[0]), 0.0) * loss_factor(solver.loss) / fit.n
+
+
+def loss_contours(fit: Fit, run: Descent, count: int = 9) -> list[Array]:
+    """For two coefficients, rings of equal loss, from beyond the start inwards.
+
+    They are traced as ellipses, since a grid would miss the floor of a narrow valley.
+    """
+    factor, best = fit.solution.factor[fit.coding.first :], np.array(run.optimum)
+    axes, lengths, _ = np.linalg.svd(factor, full_matrices=False)
+    start = np.linalg.norm((run.coefficients[0] - best) @ axes / lengths) or np.sqrt(fit.rss) or 1
+    angles = np.linspace(0, 2 * np.pi, 721)
+    ring = (axes * lengths) @ np.array([np.cos(angles), np.sin(angles)])
+    return [best[:, None] + start * 0.55**power * ring for power in range(-1, count - 1)]
+
+
+def milestones(run: Descent, count: int) -> Array:
+    """Up to `count` positions in the history, closer together early on, when most happens."""
+    wanted = np.geomspace(1, max(run.iterations, 1), count - 1)
+    found = np.searchsorted(run.steps, np.round(wanted)).clip(max=len(run.steps) - 1)
+    return np.unique(np.append(0, found))
+
+
+def solver_lines(fit: Fit, source: Source) -> dict[str, Fit]:
+    """The model by each solver, with scikit-learn if it is installed and the rows fit in memory."""
+    exact = fit if fit.descent is None else solved_by(fit, None)
+    descent = solved_by(fit, GradientDescent()) if fit.descent is None else fit
+    lines = {"Exact": exact, "Gradient descent": descent}
+    small = fit.n * len(fit.coding.columns) <= _MOST_MATRIX_CELLS
+    if small and source.table.rereadable and find_spec("sklearn") is not None:
+        encoder = Encoder(fit.design, selection=fit.provenance.selection)
+        lines["scikit-learn"] = _scikit_learn(Plan(source, encoder, exact.settings), exact).line
+    return lines

@@ -1,0 +1,90 @@
+"""The sampled rows as figures need them, and the summaries that are drawn through them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from leastwise.analysis.cases import in_units
+from leastwise.analysis.disclosure import Disclosure
+from leastwise.analysis.sample import Foremost
+from leastwise.core.dd import Array
+
+_FEWEST_TO_SMOOTH = 15
+
+
+@dataclass(frozen=True)
+class Points:
+    """`actual` and `fitted` are in the response's units; `residual` is on the model's scale.
+
+    `scaled` is the studentised residual or, where that is undefined, the residual over the RMSE.
+    """
+
+    cases: dict[str, Array]
+    actual: Array
+    fitted: Array
+    residual: Array
+    scaled: Array
+    leverage: Array
+    sampled: bool
+
+    def __len__(self) -> int:
+        return len(self.actual)
+
+
+def points(shown: Disclosure, sample: Foremost) -> Points:
+    """The sample, less the rows of withheld levels."""
+    fit = shown.fit
+    cases = {name: sample["numbers"][at] for name, at in fit.design.layout.raw.items()}
+    cases.update(zip(fit.design.factors, sample["levels"], strict=True))
+    kept = np.broadcast_to(shown.allows(cases), len(sample["actual"]))
+    scaled = sample["studentised"]
+    if not np.isfinite(scaled).any():
+        scaled = sample["residual"] * np.sqrt(sample["weights"]) / (fit.rmse or np.nan)
+    return Points(
+        {name: values[kept] for name, values in cases.items()},
+        in_units(fit, sample["actual"][kept]), in_units(fit, sample["fitted"][kept]),
+        sample["residual"][kept], scaled[kept], sample["leverage"][kept], len(kept) < fit.n,
+    )  # fmt: skip
+
+
+def smooth(x: Array, y: Array) -> tuple[Array, Array]:
+    """A running mean over the nearest ranks of x, with outliers clipped lest they bend it."""
+    known = np.isfinite(x) & np.isfinite(y)
+    x, y = x[known], y[known]
+    if len(x) < _FEWEST_TO_SMOOTH or x.min() == x.max():
+        return x[:0], y[:0]
+    middle = np.median(y)
+    reach = 5 * np.median(np.abs(y - middle)) or np.inf
+    y = np.clip(y, middle - reach, middle + reach)
+    ordered = np.sort(x)
+    # Tied values share a rank, so that the order of the rows does not matter.
+    ranks = (np.searchsorted(ordered, x) + np.searchsorted(ordered, x, "right")) / (2 * len(x))
+    width = 0.14 if len(x) < 500 else 0.06
+    stops = np.linspace(-width, 1 + width, 60)
+    weights = np.exp(-0.5 * ((ranks - stops[:, None]) / width) ** 2)
+    weights /= weights.sum(axis=1, keepdims=True)
+    return weights @ x, weights @ y
+
+
+def normal_quantiles(values: Array) -> tuple[Array, Array]:
+    """What a bell curve expects of each sorted value (Blom's positions), and those values."""
+    from scipy.special import ndtri
+
+    ordered = np.sort(values[np.isfinite(values)])
+    return ndtri((np.arange(len(ordered)) + 0.625) / (len(ordered) + 0.25)), ordered
+
+
+def root_sizes(values: Array) -> Array:
+    """√|value|, which is about symmetric when the values follow a bell curve."""
+    roots: Array = np.sqrt(np.abs(values))
+    return roots
+
+
+def cooks_contour(leverage: Array, rank: int, df: int, distance: float = 1.0) -> Array:
+    """The studentised residual at which Cook's distance is `distance`; NaN if none reaches it."""
+    standardised = distance * rank * (1 - leverage) / leverage
+    room = np.where(standardised < df, df - standardised, np.nan)
+    contour: Array = np.sqrt(standardised * (df - 1) / room)
+    return contour

@@ -1,0 +1,69 @@
+"""A fit as a Matplotlib figure. Each kind is a list of panels, drawn from one `Scene`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from leastwise.analysis.paths import descended, milestones
+from leastwise.errors import LeastwiseError
+from leastwise.model.fit import Fit
+from leastwise.output import StrPath, atomic, refuse_to_overwrite
+from leastwise.views.figures import canvas, diagnostics, fitted, solvers
+from leastwise.views.figures.scene import Scene
+from leastwise.views.figures.tables import save_tables, table_figure
+from leastwise.wording import listing
+
+__all__ = ["KINDS", "plot", "save_tables", "table_figure"]
+
+_PANELS = {
+    "data": fitted.data,
+    "fit": fitted.fit,
+    "plane": fitted.plane,
+    "effects": fitted.effects,
+    "coefficients": diagnostics.coefficients,
+    "diagnostics": diagnostics.diagnostics,
+    "learning": solvers.learning,
+    "descent": solvers.descent,
+    "compare": solvers.compare,
+}
+KINDS = tuple(_PANELS)
+
+
+def plot(
+    fit: Fit,
+    data: Any,
+    kind: str = "fit",
+    *,
+    ax: Any = None,
+    predict: Mapping[str, Any] | None = None,
+    level: float = 0.95,
+    path: StrPath | None = None,
+) -> Figure:
+    """Draw one of `KINDS` for a fit and the data that it was fitted on.
+
+    `ax` is axes to draw on: one for each panel, or a single one, which is divided. `predict` is a
+    case to mark. With `path` the figure is also written, as PNG, SVG or PDF; a GIF animates
+    `descent`.
+    """
+    if kind not in KINDS:
+        raise LeastwiseError(f"There is no figure called {kind!r}. There are {listing(KINDS, 9)}.")
+    scene = Scene(fit, data, predict, level, reveal=True)
+    inputs, form = scene.source.table.paths, None
+    if path is not None:
+        refuse_to_overwrite(path, inputs)
+        form = canvas.format_of(path, canvas.STILLS + (".gif",) * (kind == "descent"))
+    panels = _PANELS[kind](scene)
+    axes = canvas.new_axes(panels) if ax is None else canvas.given_axes(panels, ax, kind)
+    rewinds = [panel.draw(each) for panel, each in zip(panels, axes, strict=True)]
+    figure = axes[0].get_figure(root=True)
+    assert figure is not None
+    if path is not None and form == "gif":
+        positions = milestones(descended(fit)[1], 30 if len(panels) <= 4 else 12).tolist()
+        with atomic(path, inputs) as scratch:
+            scratch.write_bytes(canvas.animated(figure, list(filter(None, rewinds)), positions))
+    elif path is not None:
+        canvas.save(figure, path, inputs)
+    return figure

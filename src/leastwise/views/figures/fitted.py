@@ -1,0 +1,240 @@
+"""The rows and the model through them: `data`, `fit`, `plane` and `effects`."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.patches import Patch
+
+from leastwise.analysis.cases import Band, numeric_predictors, sweep
+from leastwise.core.dd import Array
+from leastwise.errors import LeastwiseError
+from leastwise.model import text
+from leastwise.views.figures import style
+from leastwise.views.figures.scene import MOST_PANELS, Panel, Scene, first_of, joined
+from leastwise.views.findings import held
+
+Key = list[tuple[Any, str]]
+
+
+def data(scene: Scene) -> list[Panel]:
+    """The target against each predictor, with no model."""
+    names, response = _predictors(scene), scene.fit.design.response.name
+
+    def draw(name: str, ax: Axes) -> None:
+        draw_rows(ax, scene, name)
+        remark = name_axes(ax, scene, name)
+        subtitle = joined(scene.rows, remark, first_of(len(names), "predictors"))
+        style.dress(ax, f"{response} and {name}", subtitle)
+
+    return [
+        Panel(partial(draw, name), f"{response} against {name}", names=_height(scene, name))
+        for name in names[:MOST_PANELS]
+    ]
+
+
+def fit(scene: Scene) -> list[Panel]:
+    """Against the predictor if there is just one; otherwise actual against estimated."""
+    design = scene.fit.design
+    if len(design.predictors) != 1:
+        about = f"Actual against estimated {design.response.name}"
+        hint = "Each point is a row. The nearer it lies to the line, the better its estimate."
+        return [Panel(partial(_against_estimates, scene), about, hint)]
+    (name,) = design.predictors
+    about = f"{design.response.name} against {name}, with the model's estimate"
+    hint = "Each point is a row."
+    if scene.fit.sigma:
+        hint += (
+            f" About {scene.percent} of new cases should fall in the wide range; the narrow one is "
+            "the uncertainty of the estimate itself."
+        )
+    return [Panel(partial(_along_one, scene, name), about, hint, _height(scene, name))]
+
+
+def effects(scene: Scene) -> list[Panel]:
+    """The estimate along each predictor, the others held at typical values."""
+    names, response = _predictors(scene), scene.fit.design.response.name
+
+    def draw(name: str, ax: Axes) -> None:
+        key = _draw_model(ax, scene, name, wide=False)
+        remark = name_axes(ax, scene, name)
+        others = held(scene.shown, [other for other in names if other != name], 3)
+        subtitle = joined(others and f"For {others}", remark, first_of(len(names), "predictors"))
+        style.dress(ax, f"{response} by {name}", subtitle)
+        style.legend(ax, key)
+
+    return [
+        Panel(partial(draw, name), f"Estimated {response} by {name}", names=_height(scene, name))
+        for name in names[:MOST_PANELS]
+    ]
+
+
+def plane(scene: Scene) -> list[Panel]:
+    """The first two numeric predictors in three dimensions."""
+    names = numeric_predictors(scene.fit)
+    if len(names) < 2:
+        raise LeastwiseError(
+            f"The plane figure needs two numeric predictors, and this model has {len(names)}. "
+            'Use the "fit" figure.'
+        )
+    about = f"{scene.fit.design.response.name} against {names[0]} and {names[1]}"
+    return [Panel(partial(_plane, scene, names[0], names[1]), about, solid=True)]
+
+
+def _predictors(scene: Scene) -> list[str]:
+    if not scene.fit.design.predictors:
+        raise LeastwiseError('This model has no predictors to draw. Use the "fit" figure.')
+    return scene.fit.design.predictors
+
+
+def _height(scene: Scene, name: str) -> int:
+    return len(scene.levels(name)) if name in scene.shown.levels else 0
+
+
+def draw_rows(ax: Axes, scene: Scene, name: str) -> Any:
+    """The sampled rows against one predictor; a category's are spread out in strips."""
+    values, actual = scene.points.cases[name], scene.points.actual
+    if name not in scene.shown.levels:
+        return style.scatter(ax, values, actual)
+    levels = scene.levels(name)
+    drawn = np.isin(values, levels)
+    jitter = np.random.default_rng(0).uniform(-0.28, 0.28, drawn.sum())
+    return style.scatter(ax, actual[drawn], np.searchsorted(levels, values[drawn]) + jitter)
+
+
+def name_axes(ax: Axes, scene: Scene, name: str) -> str:
+    """Label the target and one predictor. Returns a remark if levels were left off."""
+    design = scene.fit.design
+    if name not in scene.shown.levels:
+        style.column_axis(ax.xaxis, design.column[name])
+        style.column_axis(ax.yaxis, design.response)
+        return ""
+    style.column_axis(ax.xaxis, design.response)
+    style.level_axis(ax, name, [scene.shown.label(name, index) for index in scene.levels(name)])
+    return scene.levels_remark(name)
+
+
+def line_grid(scene: Scene, name: str) -> Array:
+    """Values of a numeric predictor along which to draw, as far as the predicted case."""
+    return sweep(scene.fit, name, reaching=scene.case.numbers[name] if scene.case else None)
+
+
+def _draw_model(ax: Axes, scene: Scene, name: str, wide: bool) -> Key:
+    """The estimate and its interval along one predictor; if `wide`, the range for one case too."""
+    is_category = name in scene.shown.levels
+    grid = np.array(scene.levels(name)) if is_category else line_grid(scene, name)
+    cases = (scene.shown.typical or {}) | {name: grid}
+    known = scene.shown.allows(cases) & (scene.surface.supported(cases) | (not is_category))
+    band = Band(*np.where(known, [*vars(scene.surface.band(cases)).values()], np.nan))
+    middle = "median" if scene.fit.design.logged else "average"
+    ranges = [
+        (band.mean_lower, band.mean_upper, 0.4, f"{scene.percent} interval of the {middle}"),
+        (band.lower, band.upper, 0.16, f"{scene.percent} range for one case"),
+    ][: band.has_ranges * (1 + wide)]
+    if is_category:
+        grid = np.arange(len(grid))
+        (line,) = ax.plot(band.estimate, grid, "D", color=style.VERMILION, mec="white", zorder=4)
+    else:
+        (line,) = ax.plot(grid, band.estimate, color=style.VERMILION, linewidth=2, zorder=4)
+    key: Key = [(line, "Estimate")]
+    for lower, upper, alpha, label in ranges:
+        look: dict[str, Any] = {"color": style.ORANGE, "alpha": alpha, "linewidth": 0, "zorder": 1}
+        if is_category:
+            ax.barh(grid, upper - lower, 0.7 if wide else 0.3, lower, **look)
+            ax.use_sticky_edges = False
+        else:
+            ax.fill_between(grid, lower, upper, **look)
+        key.append((Patch(**look), label))
+    return key
+
+
+def mark_case(ax: Axes, scene: Scene, *place: float) -> Key:
+    """A star at the predicted case."""
+    assert scene.case is not None
+    (star,) = ax.plot(*([v] for v in place), "*", color=style.INK, mec="white", ms=16, zorder=6)
+    return [(star, f"Your case: {scene.fit.design.response.show(scene.case.estimate)}")]
+
+
+def case_along(ax: Axes, scene: Scene, name: str | None) -> Key:
+    """The predicted case and its range, against a predictor or, with None, its own estimate."""
+    if (case := scene.case) is None:
+        return []
+    ends = [np.nan if end is None else end for end in (case.lower, case.upper)]
+    if name in scene.shown.levels:
+        row = scene.levels(name).index(int(scene.shown.values_of(case)[name]))
+        ax.plot(ends, [row, row], "|-", color=style.INK, linewidth=1.2, zorder=5)
+        return mark_case(ax, scene, case.estimate, row)
+    x = case.estimate if name is None else case.numbers[name]
+    ax.plot([x, x], ends, "_-", color=style.INK, linewidth=1.2, zorder=5)
+    return mark_case(ax, scene, x, case.estimate)
+
+
+def _quality(scene: Scene) -> str:
+    r_squared = scene.fit.r_squared
+    name = "R²" if scene.fit.design.intercept else "Uncentred R²"
+    return joined(scene.rows, "" if r_squared is None else f"{name} {text.share(r_squared)}")
+
+
+def _along_one(scene: Scene, name: str, ax: Axes) -> None:
+    draw_rows(ax, scene, name)
+    key = _draw_model(ax, scene, name, wide=True) + case_along(ax, scene, name)
+    remark = name_axes(ax, scene, name)
+    equation = "" if name in scene.shown.levels else text.equation(scene.fit, 4)
+    title = f"{scene.fit.design.response.name} by {name}"
+    style.dress(ax, title, joined(equation, _quality(scene), remark))
+    style.legend(ax, key)
+
+
+def estimate_axes(ax: Axes, scene: Scene) -> tuple[Key, str]:
+    """The diagonal and the labels for actual against estimated, and a remark on the scale."""
+    response = scene.fit.design.response
+    ends = np.array(ax.xaxis.get_data_interval())
+    (line,) = ax.plot(ends, ends, color=style.VERMILION, linewidth=1.5, zorder=3)
+    if logged := scene.fit.design.logged and ends[0] > 0:
+        ax.set(xscale="log", yscale="log")
+    for axis, prefix in ((ax.xaxis, "Estimated "), (ax.yaxis, "Actual ")):
+        style.column_axis(axis, response, prefix)
+        if logged:
+            style.log_ticks(axis, *axis.get_data_interval())
+    return [(line, "Actual = estimated")], "Log scales" if logged else ""
+
+
+def _against_estimates(scene: Scene, ax: Axes) -> None:
+    style.scatter(ax, scene.points.fitted, scene.points.actual)
+    case = case_along(ax, scene, None)
+    key, remark = estimate_axes(ax, scene)
+    title = f"{scene.fit.design.response.name}: actual and estimated"
+    style.dress(ax, title, joined(_quality(scene), remark))
+    style.legend(ax, key + case)
+
+
+def _plane(scene: Scene, first: str, second: str, ax: Any) -> None:
+    design, points, typical = scene.fit.design, scene.points, scene.shown.typical or {}
+    others = [name for name in design.predictors if name not in (first, second)]
+    x, y = np.meshgrid(sweep(scene.fit, first, 13), sweep(scene.fit, second, 13))
+    z = scene.surface.estimates(typical | {first: x.ravel(), second: y.ravel()}).reshape(x.shape)
+    ax.plot_surface(x, y, z, color=style.ORANGE, alpha=0.25, edgecolor=style.ORANGE, lw=0.4,
+                    shade=False)  # fmt: skip
+    # With more predictors, each row keeps its residual but takes the typical values of the rest.
+    along = {name: points.cases[name] for name in (first, second)}
+    heights = scene.surface.estimates(typical | along, points.residual)
+    dots = style.scatter(ax, *along.values(), heights, depthshade=False)
+    key: Key = [(dots, "Rows"), (Patch(color=style.ORANGE, alpha=0.4), "Estimate")]
+    if (case := scene.case) is not None:
+        key += mark_case(ax, scene, case.numbers[first], case.numbers[second], case.estimate)
+    columns = (design.column[first], design.column[second], design.response)
+    for axis, column in zip((ax.xaxis, ax.yaxis, ax.zaxis), columns, strict=True):
+        style.column_axis(axis, column)
+        axis.set_pane_color((0.97, 0.975, 0.98))
+        longest = len(f"{np.abs(axis.get_data_interval()).max():,.0f}")
+        axis.labelpad = 2 + min(longest, 10) * (2.6 if axis is ax.zaxis else 1.2)
+        axis.set_tick_params(pad=min(longest, 10) * (axis is ax.zaxis))
+    ax.view_init(elev=20, azim=-60)
+    ax.set_box_aspect(None, zoom=0.88)
+    remark = f"Adjusted to {held(scene.shown, others, 3)}" if others else ""
+    title = f"{design.response.name} by {first} and {second}"
+    style.dress(ax, title, joined(_quality(scene), remark))
+    style.legend(ax, key)

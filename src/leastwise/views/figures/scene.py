@@ -1,0 +1,104 @@
+"""What the panels of a figure draw from, and what a panel is."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from leastwise.analysis.cases import Surface
+from leastwise.analysis.disclosure import Disclosure
+from leastwise.analysis.points import Points, points
+from leastwise.analysis.sample import sample
+from leastwise.analysis.survey import Survey, survey
+from leastwise.engines.source import Source
+from leastwise.errors import LeastwiseError
+from leastwise.model.fit import Fit
+from leastwise.model.predict import Case, predict_case
+from leastwise.model.second_pass import open_fitted_rows
+from leastwise.model.settings import checked_level
+from leastwise.wording import counted
+
+MOST_PANELS = 12
+_MOST_LEVELS = 20
+
+#: Redraws a panel as it was at a position in a descent's history.
+Rewind = Callable[[int], None]
+
+
+@dataclass(frozen=True)
+class Panel:
+    """One pair of axes. `about` says what it shows, and `hint` how to read it."""
+
+    draw: Callable[[Axes], Rewind | None]
+    about: str
+    hint: str = ""
+    #: How many names it lists down its side, which sets its height.
+    names: int = 0
+    solid: bool = False
+
+
+class Scene:
+    """Rows are read once, and only if a panel asks for them."""
+
+    def __init__(
+        self, fit: Fit, data: Any, predict: Mapping[str, Any] | None, level: float, reveal: bool
+    ) -> None:
+        if not isinstance(fit, Fit):
+            raise LeastwiseError("The first argument must be a fit, as lw.fit or lw.load gives.")
+        if predict is not None and not isinstance(predict, Mapping):
+            raise LeastwiseError('predict takes one value for each predictor, as {"Years": 12}.')
+        self.level, self.original = checked_level(level), fit
+        self.shown = Disclosure(fit, reveal)
+        self.fit = self.shown.fit
+        self.surface = Surface(self.fit, level)
+        self.source: Source = open_fitted_rows(fit, data)
+        case = predict_case(self.fit, predict, level) if predict else None
+        self.case_withheld = bool(case and not self.shown.allows(self.shown.values_of(case)).all())
+        self.case: Case | None = None if self.case_withheld else case
+
+    @cached_property
+    def survey(self) -> Survey:
+        return survey(self.original, self.source, self.level)
+
+    @cached_property
+    def points(self) -> Points:
+        surveyed = "survey" in vars(self)
+        return points(self.shown, self.survey.sample if surveyed else sample(self.fit, self.source))
+
+    @property
+    def percent(self) -> str:
+        return f"{100 * self.level:g}%"
+
+    @property
+    def rows(self) -> str:
+        """How many rows the points are."""
+        count, total = len(self.points), counted(self.fit.n, "row")
+        if self.points.sampled:
+            return f"A random {count:,} of {total}"
+        return total if count == self.fit.n else f"{count:,} of {total}"
+
+    def levels(self, name: str) -> list[int]:
+        """The levels to draw, in order: the largest if there are many, and the predicted one."""
+        levels, shown = self.fit.coding.levels[name], self.shown.levels[name]
+        asked = self.case.levels[name] if self.case else None
+        rows = [np.inf if levels[i].label == asked else levels[i].rows for i in shown]
+        largest = np.argsort(-np.array(rows), kind="stable")[:_MOST_LEVELS]
+        return [shown[index] for index in sorted(largest)]
+
+    def levels_remark(self, name: str) -> str:
+        total = len(self.shown.levels[name])
+        return f"The {_MOST_LEVELS} largest of {total:,} levels" if total > _MOST_LEVELS else ""
+
+
+def joined(*phrases: str) -> str:
+    return ". ".join(filter(None, phrases))
+
+
+def first_of(count: int, what: str) -> str:
+    """A remark for when there are more things than panels."""
+    return f"The first {MOST_PANELS} of {count:,} {what}" if count > MOST_PANELS else ""

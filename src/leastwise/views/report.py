@@ -1,0 +1,132 @@
+"""One HTML file that explains a fit to someone who was not there."""
+
+from __future__ import annotations
+
+from base64 import b64encode
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from types import SimpleNamespace
+from typing import Any, cast
+
+from leastwise import __version__
+from leastwise.analysis.checks import judge
+from leastwise.analysis.disclosure import Disclosure
+from leastwise.model import text
+from leastwise.model.fit import Fit
+from leastwise.model.notes import model_notes
+from leastwise.output import StrPath, atomic, refuse_to_overwrite
+from leastwise.views import answer, html
+from leastwise.views.figures import canvas, diagnostics, fitted
+from leastwise.views.figures.scene import Panel, Scene
+from leastwise.views.findings import MOST_PREDICTORS, findings
+from leastwise.wording import counted
+
+# Small enough that the text is still legible when a phone shrinks it.
+_PANEL_INCHES = (4.7, 3.7)
+_MAIN_INCHES = (5.4, 4.4)
+_MOST_EFFECT_PANELS = 6
+
+
+@dataclass(frozen=True)
+class _Image:
+    source: str
+    about: str
+    hint: str
+
+
+def report(
+    fit: Fit,
+    data: Any,
+    path: StrPath,
+    *,
+    predict: Mapping[str, Any] | None = None,
+    level: float = 0.95,
+    reveal: bool = False,
+) -> None:
+    """Write a report that works offline. `data` is what was fitted, and is read once.
+
+    `predict` is a case to lead with. Unless `reveal`, the report names no row, and withholds
+    levels and combinations with fewer than three rows.
+    """
+    scene = Scene(fit, data, predict, level, reveal)
+    inputs = scene.source.table.paths
+    refuse_to_overwrite(path, inputs)
+    checks = judge(fit, scene.survey, level)
+    page = html.render(
+        "report.html",
+        checks=sorted(checks, key=lambda check: not check.raised),
+        raised=checks.raised,
+        reveal=reveal,
+        version=__version__,
+        **_answer(scene),
+        **_pictures(scene),
+        **_notes(scene.shown),
+        **_tables(scene.shown, level),
+    )
+    with atomic(path, inputs) as scratch:
+        scratch.write_text(page, "utf-8", "replace")
+
+
+def _answer(scene: Scene) -> dict[str, Any]:
+    fit, case = scene.fit, scene.case
+    more = len(fit.design.predictors) - MOST_PREDICTORS
+    return {
+        "response": fit.design.response.name,
+        "case": case and answer.case_answer(fit, case),
+        "case_withheld": scene.case_withheld,
+        "quality": answer.quality_sentence(fit),
+        "findings": findings(scene.shown, scene.surface),
+        "several": len(fit.design.predictors) > 1,
+        "more_predictors": counted(more, "more predictor") if more > 0 else "",
+        "withheld": scene.shown.notice,
+        "unconverged": fit.descent is not None and not fit.descent.converged,
+    }
+
+
+def _images(panels: Sequence[Panel], size: tuple[float, float] = _PANEL_INCHES) -> list[_Image]:
+    """A picture for each panel, so that they can stack on a narrow screen."""
+    images = []
+    for panel in panels:
+        (ax,) = canvas.new_axes([panel], size)
+        panel.draw(ax)
+        svg = canvas.rendered(cast(Any, ax.figure), "svg", 120, live_text=True)
+        source = "data:image/svg+xml;base64," + b64encode(svg).decode()
+        images.append(_Image(source, panel.about, panel.hint))
+    return images
+
+
+def _pictures(scene: Scene) -> dict[str, list[_Image]]:
+    drawable = len(scene.points) > 0 and scene.shown.typical is not None
+    several = drawable and len(scene.fit.design.predictors) > 1
+    checkable = drawable and diagnostics.has_residuals(scene)
+    return {
+        "pictures": _images(fitted.fit(scene) if drawable else [], _MAIN_INCHES),
+        "effects": _images(fitted.effects(scene)[:_MOST_EFFECT_PANELS] if several else []),
+        "diagnostics": _images(diagnostics.diagnostics(scene) if checkable else []),
+    }
+
+
+def _notes(shown: Disclosure) -> dict[str, list[str]]:
+    about_model = {note.code for note in model_notes(shown.fit)}
+    return {
+        "cleaning": [note.message for note in shown.notes if note.code not in about_model],
+        "remarks": [note.message for note in shown.notes if note.code in about_model],
+    }
+
+
+def _tables(shown: Disclosure, level: float) -> dict[str, Any]:
+    fit, withheld = shown.fit, shown.withheld_terms
+    header, *rows = text.coefficient_cells(fit, level)
+    coefficients = {name: v for name, v in fit.coefficients.items() if name not in withheld}
+    design = SimpleNamespace(intercept=fit.design.intercept and "Intercept" not in withheld)
+    visible = SimpleNamespace(coefficients=coefficients, design=design, target=fit.target)
+    equation = text.equation(cast(Fit, visible))
+    return {
+        "formula": fit.formula,
+        "equation": equation + " + withheld terms" * bool(withheld) if coefficients else "",
+        "header": header,
+        "rows": [row for row in rows if row[0] not in withheld],
+        "withheld_terms": counted(len(withheld), "term") if withheld else "",
+        "baselines": text.baseline_sentence(shown.baselines),
+        "statistics": text.statistics(fit),
+    }
