@@ -34,6 +34,7 @@ from leastwise.core.simd import (
 
 BLOCK = 4
 _WIDTH = 8 * LANES
+_TILES_BETWEEN_BANKINGS = 16
 
 _FLOATS = numba.types.Array(numba.float64, 1, "C", readonly=True)
 _INDICES = numba.types.Array(numba.intp, 1, "C", readonly=True)
@@ -131,6 +132,19 @@ def _multiply_block(left: int, right: int, pitch: int, count: int, out: int) -> 
     _store_row(out + 12 * _WIDTH, fourth)
 
 
+@inlined
+def _bank(running: int, banked: int) -> None:
+    """Move a running sum into its total, leaving behind what the total cannot hold (Kahan).
+
+    Rounding in one long sum does not average out when values repeat, as flags and prices do: over
+    a million rows it reaches a thousand units in the last place.
+    """
+    value, before = load(running), load(banked)
+    after = before + value
+    store(banked, after)
+    store(running, value - (after - before))
+
+
 @_kernel(numba.intp[:, ::1], _FLOATS, _FLOATS, _INDICES, *[numba.intp] * 7)
 def accumulate(
     sources: Array, shifts: Array, weights: Array, rows: Array, start: int, stop: int,
@@ -140,10 +154,18 @@ def accumulate(
 
     A row of `sources` is a column's address, stride, item size and where to prefetch. The tile
     starts with one column for the weights' roots. With no `products`, tiles are laid end to end
-    for BLAS to multiply.
+    for BLAS to multiply. A column's summary is its running sum, minimum, maximum and banked sum;
+    the banked products follow the running ones.
     """
     width = len(sources)
+    blocks = -(-width // BLOCK)
+    product_bytes = blocks * (blocks + 1) // 2 * BLOCK * BLOCK * _WIDTH if products else 0
     for first in range(start, stop, tile_rows):
+        if first // tile_rows % _TILES_BETWEEN_BANKINGS == 0:
+            for summary in range(summaries, summaries + 4 * _WIDTH * width, 4 * _WIDTH):
+                _bank(summary, summary + 3 * _WIDTH)
+            for running in range(products, products + product_bytes, _WIDTH):
+                _bank(running, running + product_bytes)
         count = min(tile_rows, stop - first)
         padded = -(-count // LANES) * LANES
         gathered = len(rows) > 0 or count < padded
@@ -167,7 +189,7 @@ def accumulate(
                     at = address + (rows[at] if len(rows) else at) * stride
                     store_one(out + 8 * row, load_one(at) if size == 8 else load32_one(at))
                 source, stride, size, ahead = out, 8, 8, out
-            summary = summaries + 3 * _WIDTH * column
+            summary = summaries + 4 * _WIDTH * column
             _shift_column(source, stride, size, ahead, shifts[column], tile, out, padded, summary)
         if not products:
             tile += 8 * tile_rows

@@ -20,7 +20,7 @@ _READABLE = (np.dtype(np.float64), np.dtype(np.float32))
 _BLAS_WIDTH = 160
 _BLAS_TILE_CELLS = 1 << 20
 _CONVERTED_CELLS = 1 << 17
-# Bounds the length of a float64 running sum, and the wait after Ctrl-C.
+# Bounds the wait after Ctrl-C.
 _MOST_SPAN_ROWS = 1 << 21
 
 
@@ -72,9 +72,9 @@ class _Accumulator:
         # The extra cache line keeps the columns of a tile out of each other's cache sets.
         pitch = (self.batch_rows if self.by_blas else self.tile_rows) + 8
         self.tile = _aligned(1 + blocks * BLOCK, pitch)
-        self.summaries = _aligned(width, 3, LANES)
+        self.summaries = _aligned(width, 4, LANES)
         self.summaries[:, 1], self.summaries[:, 2] = np.inf, -np.inf
-        shape = (blocks * (blocks + 1) // 2, BLOCK, BLOCK, LANES)
+        shape = (2, blocks * (blocks + 1) // 2, BLOCK, BLOCK, LANES)
         self.products = np.zeros((width, width)) if self.by_blas else _aligned(*shape)
 
     def add(self, sources: Array, weights: Array, rows: Array, start: int, stop: int) -> None:
@@ -94,13 +94,14 @@ class _Accumulator:
         products, width = self.products, len(self.shifts)
         if not self.by_blas:
             blocks = -(-width // BLOCK)
-            sums = products.sum(axis=-1)
+            sums = (products[0] + products[1]).sum(axis=-1)
             left, right = np.nonzero(np.tri(blocks, dtype=bool))
             square = np.empty((blocks, BLOCK, blocks, BLOCK))
             square[left, :, right], square[right, :, left] = sums, sums.mT
             products = square.reshape(blocks * BLOCK, -1)[:width, :width]
-        totals, low, high = self.summaries.transpose(1, 0, 2)
-        return _Shifted(products, totals.sum(axis=1), low.min(axis=1), high.max(axis=1))
+        running, low, high, banked = self.summaries.transpose(1, 0, 2)
+        totals = (running + banked).sum(axis=1)
+        return _Shifted(products, totals, low.min(axis=1), high.max(axis=1))
 
 
 def _unshifted(shifted: _Shifted, shifts: Array, total_weight: DD) -> DD:

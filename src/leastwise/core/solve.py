@@ -10,8 +10,8 @@ from leastwise.core.dd import Array
 from leastwise.core.eliminate import eliminate
 from leastwise.core.products import Products
 
-# The relative error of a product from the fast kernel, with room to spare.
-_FAST_ERROR = 2 * 2.0**-52
+# The relative error of a product from the fast kernel. The bounds built on it leave room to spare.
+_FAST_ERROR = 4 * 2.0**-52
 _COEFFICIENT_TOLERANCE = 1e-10
 _RESIDUAL_TOLERANCE = 1e-8
 
