@@ -18,7 +18,7 @@ from leastwise.analysis.terms import inflation
 from leastwise.core.dd import Array
 from leastwise.design.terms import quoted, term_name, term_variables
 from leastwise.model.display import Displayed, Section
-from leastwise.model.fit import Fit
+from leastwise.model.fit import Fit, need_fit
 from leastwise.model.inference import f_p_value, t_p_values
 from leastwise.model.settings import checked_level
 from leastwise.wording import counted, listing
@@ -76,6 +76,7 @@ class Checks(Displayed):
 def check(fit: Fit, data: Any, level: float = 0.95) -> Checks:
     """Look for curvature, uneven spread, heavy tails, influential rows, collinearity, too few rows,
     and a stated range that covers too few left-out rows. `data` must be what was fitted."""
+    need_fit(fit)
     return judge(fit, survey(fit, data, checked_level(level)), level)
 
 

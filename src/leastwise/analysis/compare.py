@@ -12,6 +12,7 @@ import numpy as np
 
 from leastwise.core.dd import Array
 from leastwise.engines.source import Request
+from leastwise.errors import LeastwiseError
 from leastwise.model.display import Displayed, Section
 from leastwise.model.fit import Fit
 from leastwise.model.fitting import Plan, plan
@@ -87,6 +88,8 @@ def compare(
     **options: Any,
 ) -> Comparison:
     """Fit one model with each solver. Takes `fit`'s arguments, and one case to `predict`."""
+    if not isinstance(predict, Mapping | None):
+        raise LeastwiseError('predict takes one case by name, as in predict={"Years": 12}.')
     planned = plan(data, formula, **options)
     planned.source.need_second_pass("Comparing solvers")
     descent = planned.settings.descent or GradientDescent()

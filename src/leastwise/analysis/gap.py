@@ -12,7 +12,7 @@ from leastwise.core.solve import solve_submodel
 from leastwise.design.coding import find_level
 from leastwise.design.rows import Encoder
 from leastwise.design.selection import row_names
-from leastwise.design.specify import interned
+from leastwise.design.specify import column_name, interned
 from leastwise.design.terms import Category, Design, term_name, term_variables
 from leastwise.engines.source import Source
 from leastwise.errors import LeastwiseError
@@ -97,11 +97,12 @@ def gap(
     """Each group of the column `of` against the largest one, or the one named by `against`.
 
     The fit gives the target and the predictors, which are added in its order, on the same rows.
+    Every step is fitted afresh to `data`, less any rows that have no group.
     """
     source = open_fitted_rows(fit, data)
     source.need_second_pass("A gap")
-    id = fit.provenance.selection.id if id is None else source.table.resolve(id)
-    column = source.table.column(of)
+    id = fit.provenance.selection.id if id is None else source.table.resolve(column_name("id", id))
+    column = source.table.column(column_name("of", of))
     whole = _with_groups(fit, source, column)
     groups = whole.coding.levels[column.name]
     if against is None:
@@ -141,7 +142,7 @@ def _with_groups(fit: Fit, source: Source, column: Column) -> Fit:
     whole = Plan(source, encoder, Settings()).run()
     if not 2 <= (count := len(whole.coding.levels[name])) <= MOST_COMPARED:
         raise LeastwiseError(
-            f"A gap needs from 2 to {MOST_COMPARED} groups, and {name} has {count:,} in these rows. "
+            f"A gap needs from 2 to {MOST_COMPARED} groups, and {name} has {count:,} here. "
             "Choose a column of groups."
         )
     return replace(whole, settings=Settings(se=fit.settings.se))

@@ -61,7 +61,7 @@ def smooth(x: Array, y: Array) -> tuple[Array, Array]:
     ordered = np.sort(x)
     # Tied values share a rank, so that the order of the rows does not matter.
     ranks = (np.searchsorted(ordered, x) + np.searchsorted(ordered, x, "right")) / (2 * len(x))
-    width = 0.14 if len(x) < 500 else 0.06
+    width = float(np.clip(0.4 * len(x) ** -0.2, 0.07, 0.22))
     stops = np.linspace(-width, 1 + width, 60)
     weights = np.exp(-0.5 * ((ranks - stops[:, None]) / width) ** 2)
     weights /= weights.sum(axis=1, keepdims=True)
@@ -74,6 +74,15 @@ def normal_quantiles(values: Array) -> tuple[Array, Array]:
 
     ordered = np.sort(values[np.isfinite(values)])
     return ndtri((np.arange(len(ordered)) + 0.625) / (len(ordered) + 0.25)), ordered
+
+
+def quartile_line(expected: Array, seen: Array) -> tuple[Array, Array]:
+    """The ends of the line through the quartiles, which outliers cannot tilt."""
+    if len(seen) < 2:
+        return expected, seen
+    (left, right), (low, high) = np.quantile([expected, seen], [0.25, 0.75], axis=1).T
+    ends = expected[[0, -1]]
+    return ends, low + (ends - left) * (high - low) / (right - left)
 
 
 def root_sizes(values: Array) -> Array:

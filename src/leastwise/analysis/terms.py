@@ -15,7 +15,7 @@ from leastwise.core.solve import solve
 from leastwise.design.terms import Category, Term, term_name, term_variables
 from leastwise.errors import LeastwiseError
 from leastwise.model.display import Displayed, Section
-from leastwise.model.fit import Fit
+from leastwise.model.fit import Fit, need_fit
 from leastwise.model.inference import defined, f_p_value, wald
 from leastwise.model.text import p_value
 from leastwise.wording import figure
@@ -93,6 +93,7 @@ def _refit_test(fit: Fit, name: str, tested: Sequence[int], given: Sequence[int]
 
 
 def _need_least_squares(fit: Fit) -> None:
+    need_fit(fit)
     if not fit.is_least_squares:
         raise LeastwiseError(
             "F tests hold only at the least-squares fit, which ridge and an unfinished descent are "
@@ -117,9 +118,9 @@ def anova(fit: Fit) -> Anova:
 
 def f_test(first: Fit, second: Fit) -> FTest:
     """Whether the larger of two nested fits on the same rows explains more than chance would."""
-    smaller, larger = sorted([first, second], key=lambda fit: fit.rank)
-    for fit in (smaller, larger):
+    for fit in (first, second):
         _need_least_squares(fit)
+    smaller, larger = sorted([first, second], key=lambda fit: fit.rank)
     _need_same_rows(smaller, larger)
     known = set(smaller.coding.names)
     by_name = known <= set(larger.coding.names)
@@ -169,6 +170,7 @@ def vif(fit: Fit) -> dict[str, float | None]:
 
     A term that repeats others, or is repeated by them, has None.
     """
+    need_fit(fit)
     names = map(term_name, fit.design.terms)
     columns = fit.coding.term_columns()
     if fit.ridge:  # Ridge keeps every level, which would make each category repeat itself.

@@ -1,33 +1,23 @@
-"""Rows that lie far from what the other rows lead one to expect.
-
-One gross error inflates σ and bends the fit, which hides lesser ones. So the worst row is set aside
-and the rest judged again, as in Rosner's generalised ESD test. The user's fit is not changed.
-"""
+"""Rows that lie far from what the other rows lead one to expect, in the target's own units."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from math import log10
 from typing import Any
 
 import numpy as np
 
-from leastwise.analysis.sample import Foremost, highest
-from leastwise.core.dd import Array
-from leastwise.design.selection import row_names
+from leastwise.analysis.outliers import FEWEST_DF, MOST_LISTED, Outlier, outliers
+from leastwise.design.specify import column_name
 from leastwise.errors import LeastwiseError
 from leastwise.model.display import Displayed, Section
 from leastwise.model.fit import Fit
-from leastwise.model.inference import t_p_values
-from leastwise.model.second_pass import LEVERAGE_ONE, Scored, fold_rows, open_fitted_rows
+from leastwise.model.second_pass import open_fitted_rows
 from leastwise.model.settings import checked_level
 from leastwise.model.text import percent
 from leastwise.tables import Column
 from leastwise.wording import counted
-
-MOST_LISTED = 1_000
-_CANDIDATES = 2 * MOST_LISTED
-_MOST_PASSES = 5
-_FEWEST_DF = 3
 
 
 @dataclass(frozen=True)
@@ -108,153 +98,37 @@ def unusual(fit: Fit, data: Any, id: str | None = None, level: float = 0.95) -> 
     """The fitted rows that are far from expectation, named by the column `id` or by line."""
     source = open_fitted_rows(fit, data)
     source.need_second_pass("Looking for unusual rows")
-    id = fit.provenance.selection.id if id is None else source.table.resolve(id)
-    if not fit.is_least_squares or fit.n - fit.rank <= _FEWEST_DF:
+    id = fit.provenance.selection.id if id is None else source.table.resolve(column_name("id", id))
+    if not fit.is_least_squares or fit.n - fit.rank <= FEWEST_DF:
         raise LeastwiseError(
             "Unusual rows are judged against a least-squares fit with rows to spare. "
             "Use the exact solver, no ridge penalty, and fewer terms or more rows."
         )
-    search = _Search(fit, 1 - checked_level(level), id)
-    for _ in range(_MOST_PASSES if fit.rss else 0):
-        step = _Candidates(search.shift, search.aside, id)
-        candidates, rss = fold_rows(fit, source, step, step.merge, [id] if id else [])
-        if not search.advance(candidates, rss):
-            break
-    rows = sorted(search.findings(), key=lambda row: -abs(row.t))
+    found = outliers(fit, source, id, 1 - checked_level(level))
+    rows = sorted((_in_units(one, fit.design.logged) for one in found), key=lambda row: -abs(row.t))
     typing_errors = [row for row in rows if row.factor is not None]
     others = [row for row in rows if row.factor is None]
     return UnusualRows(typing_errors, others, fit.n, level, fit.design.response, id)
 
 
-@dataclass(frozen=True)
-class _Candidates:
-    """The rows farthest from the fit moved by `shift`, and the RSS of those not `aside`."""
-
-    shift: Array
-    aside: frozenset[tuple[str, int]]
-    id: str | None
-
-    def __call__(self, scored: Scored) -> tuple[Foremost, float]:
-        block, positions, roots = scored.rows.block, scored.rows.positions, np.sqrt(scored.weights)
-        errors = scored.residual.copy()
-        for run, z in scored.bases():
-            errors[run] -= self.shift @ z
-        errors *= roots
-        mine = [line for file, line in self.aside if file == block.origin.file]
-        is_aside = np.isin(block.lines(positions), mine)
-        spare = np.maximum(1 - scored.leverage, 1e-300)
-        priority = np.where(
-            is_aside, np.inf, np.abs(errors) * (scored.leverage < 1) / np.sqrt(spare)
-        )
-        chosen = highest(priority, _CANDIDATES)
-        basis = [np.empty((len(self.shift), 0)), *(z for _, z in scored.take(chosen).bases())]
-        arrays = {
-            "z": np.hstack(basis) * roots[chosen], "error": errors[chosen], "root": roots[chosen],
-            "actual": scored.actual[chosen], "aside": is_aside[chosen],
-            "line": block.lines(positions[chosen]),
-            "file": np.full(len(chosen), block.origin.file, object),
-            "noun": np.full(len(chosen), block.origin.noun, object),
-            "id": np.array(row_names(block, positions[chosen], self.id), object),
-        }  # fmt: skip
-        return Foremost(_CANDIDATES, priority[chosen], arrays), float(
-            errors[~is_aside] @ errors[~is_aside]
-        )
-
-    @staticmethod
-    def merge(a: tuple[Foremost, float], b: tuple[Foremost, float]) -> tuple[Foremost, float]:
-        return a[0] + b[0], a[1] + b[1]
-
-
-class _Search:
-    """The fit without the rows set aside, kept up to date by rank-one downdates."""
-
-    def __init__(self, fit: Fit, chance: float, id: str | None) -> None:
-        self.id = id
-        self.fit, self.chance, size = fit, chance, len(fit.solution.kept)
-        self.shift, self.inverse = np.zeros(size), np.eye(size)
-        self.aside: frozenset[tuple[str, int]] = frozenset()
-        self.rows: Foremost | None = None
-        noise = fit.products.rounding * fit.products.norms
-        self.floor = float(np.abs(np.append(fit.solution.coefficients, 1)) @ noise) ** 2
-
-    def advance(self, rows: Foremost, rss: float) -> bool:
-        """Set aside more of these candidates; True if the rows should be looked at again."""
-        z, out, errors = rows["z"], rows["aside"].copy(), rows["error"].copy()
-        self.rows, self.rss, self.out, self.errors = rows, rss, out.copy(), errors.copy()
-        shift, inverse, before, fit = self.shift, self.inverse, rss, self.fit
-        leverage = np.einsum("ij,ij->j", inverse @ z, z)
-        # Look a little past the last significant row: equal outliers mask each other.
-        patience = look_ahead = min(max(fit.n // 10, 1), 50)
-        while patience and out.sum() < min(MOST_LISTED, fit.n // 4) and rss > 1e-9 * before:
-            df = fit.n - fit.rank - int(out.sum()) - 1
-            free = ~out & (leverage < LEVERAGE_ONE)
-            if df < _FEWEST_DF or not free.any() or rss <= self.floor:
-                break
-            gains = np.where(free, errors**2 / np.where(free, 1 - leverage, 1), -1)
-            worst = int(np.argmax(gains))
-            rss = max(rss - gains[worst], self.floor)
-            pull, spare = inverse @ z[:, worst], 1 - leverage[worst]
-            step, reach = errors[worst] / spare, pull @ z
-            shift, inverse = shift - step * pull, inverse + np.outer(pull, pull) / spare
-            errors, leverage, out[worst] = errors + step * reach, leverage + reach**2 / spare, True
-            patience -= 1
-            if self._chance(np.sqrt(gains[worst] * df / rss), df) < self.chance:
-                self.shift, self.inverse, self.rss = shift, inverse, rss
-                self.out, self.errors, patience = out.copy(), errors, look_ahead
-        found = frozenset(zip(rows["file"][self.out], rows["line"][self.out].tolist(), strict=True))
-        changed, self.aside = found != self.aside, found
-        return changed and (fit.n > _CANDIDATES or self.rss <= 1e-9 * before)
-
-    def _chance(self, t: Array, df: int) -> Array:
-        """Bonferroni's bound on the chance that any row is this far out."""
-        chance: Array = np.minimum(t_p_values(t, df) * self.fit.n, 1)
-        return chance
-
-    def findings(self) -> list[UnusualRow]:
-        """The rows set aside that are still far out, now that the fit is free of them all."""
-        if self.rows is None:
-            return []
-        rows = {name: array[..., self.out] for name, array in self.rows.arrays.items()}
-        df = self.fit.n - self.fit.rank - int(self.out.sum())
-        leverage = np.einsum("ij,ij->j", self.inverse @ rows["z"], rows["z"])
-        spread = np.sqrt(max(self.rss, self.floor) / df * (1 + leverage)) / rows["root"]
-        errors = self.errors[self.out] / rows["root"]
-        chances = self._chance(errors / spread, df)
-        return [
-            self._finding(
-                {name: array[..., at] for name, array in rows.items()},
-                errors[at],
-                spread[at],
-                chances[at],
-            )
-            for at in np.flatnonzero(chances < self.chance)
-        ]
-
-    def _finding(
-        self, row: dict[str, Array], error: float, spread: float, chance: float
-    ) -> UnusualRow:
-        logged, centre = self.fit.design.logged, float(row["actual"] - error)
-        back = np.exp if logged else float
+def _in_units(outlier: Outlier, logged: bool) -> UnusualRow:
+    actual, expected = outlier.actual, outlier.expected
+    if logged:
         # Fifteen digits undo the rounding of a trip through the log.
-        actual, expected = float(f"{back(row['actual']):.15g}"), float(back(centre))
-        factor = None
-        if actual * expected > 0:
-            tens = np.log10(actual / expected)
-            mended = actual / 10.0 ** round(tens)
-            fits = abs((np.log(mended) if logged else mended) - centre) < 3 * spread
-            if round(tens) and abs(tens - round(tens)) < 0.25 and fits:
-                factor = 10.0 ** round(tens)
-        line, file = int(row["line"]), row["file"].item()
-        where = f"{row['noun'].item()} {line}" + f" of {file}" * bool(file)
-        t = float(error / spread)
-        return UnusualRow(
-            row["id"].item() if self.id else None,
-            line,
-            where,
-            actual,
-            expected,
-            actual - expected,
-            t,
-            float(chance),
-            factor,
-        )
+        actual, expected = float(f"{np.exp(actual):.15g}"), float(np.exp(expected))
+    factor = _nearest_power_of_ten(actual, expected)
+    if factor is not None:
+        mended = np.log(actual / factor) if logged else actual / factor
+        factor = factor if abs(mended - outlier.expected) < 3 * outlier.spread else None
+    return UnusualRow(
+        outlier.id, outlier.line, outlier.where, actual, expected, actual - expected,
+        outlier.t, outlier.p_value, factor,
+    )  # fmt: skip
+
+
+def _nearest_power_of_ten(actual: float, expected: float) -> float | None:
+    """Their ratio, if it is close to a power of ten other than 1."""
+    if actual * expected <= 0:
+        return None
+    tens = log10(actual / expected)
+    return 10.0 ** round(tens) if round(tens) and abs(tens - round(tens)) < 0.25 else None

@@ -18,7 +18,7 @@ from leastwise.model import projection
 from leastwise.model.crossfit import splits
 from leastwise.model.display import Displayed, Section
 from leastwise.model.estimate import products_of
-from leastwise.model.fit import Fit
+from leastwise.model.fit import Fit, need_fit
 from leastwise.model.gather import Folds, gather
 from leastwise.model.second_pass import Scored, fold_rows, need_same_rows, open_fitted_rows
 from leastwise.model.settings import whole_number
@@ -75,6 +75,7 @@ def _error(fit: Fit, method: str, n: int, squares: float, mae: float | None = No
 
 
 def _need_optimum(fit: Fit) -> None:
+    need_fit(fit)
     if fit.descent is not None and not fit.descent.optimal:
         raise LeastwiseError(
             "Validation describes the exact fit, which this descent did not reach. "

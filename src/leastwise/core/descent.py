@@ -76,6 +76,8 @@ def automatic(products: Products, kept: Array, start: Array, most_steps: int) ->
     optimum, is small. A flat loss would prove nothing: a narrow valley is flat too.
     """
     live = np.flatnonzero(kept)
+    if not live.size:
+        return Path(np.zeros(1, np.intp), np.zeros((1, products.size)), 1.0)
     squares = products.spread[np.ix_(live, live)]
     pull, means = products.spread[live, -1], products.means.hi
     position = start[live]

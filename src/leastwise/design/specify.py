@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from math import prod
+from numbers import Integral
 
 from leastwise.design.expressions import Expression, Variable, variables
 from leastwise.design.limits import MOST_TERMS
@@ -11,6 +12,23 @@ from leastwise.errors import LeastwiseError
 from leastwise.tables import Column
 from leastwise.tables.arrays import AnyTable
 from leastwise.wording import Note, listing
+
+
+def listed(given: object) -> list[object]:
+    """An option that takes none, one or several values, as a list."""
+    if isinstance(given, Iterable) and not isinstance(given, str):
+        return list(given)
+    return [] if given is None else [given]
+
+
+def column_name(option: str, given: object) -> str:
+    """The name that an option was given. Passing the column itself is a common slip."""
+    if not isinstance(given, str | Integral):
+        raise LeastwiseError(
+            f"{option} takes the name of a column, and was given {type(given).__name__}. "
+            "Put the values in the data as a column, and give its name."
+        )
+    return str(given)
 
 
 class _Defaults:
@@ -59,7 +77,10 @@ def specify(
     reserved: Iterable[str] = (),
 ) -> tuple[Design, list[Note]]:
     """The design, and notes on what was chosen by default. `reserved` columns are never chosen."""
-    weights, cluster = (None if n is None else table.resolve(n) for n in (weights, cluster))
+    weights, cluster = (
+        None if name is None else table.resolve(column_name(option, name))
+        for option, name in (("weights", weights), ("cluster", cluster))
+    )
     defaults = _Defaults(table, [*filter(None, [weights, cluster]), *map(table.resolve, reserved)])
     baselines: dict[str, str] = {}
     if formula is None:
@@ -86,9 +107,10 @@ def specify(
 def _from_names(
     table: AnyTable, target: str | None, features: Sequence[str] | None, defaults: _Defaults
 ) -> tuple[Expression, list[Term]]:
-    features = [features] if isinstance(features, str) else features
-    named = [] if features is None else list(dict.fromkeys(map(table.resolve, features)))
-    target = defaults.target(named) if target is None else table.resolve(target)
+    named = list(dict.fromkeys(table.resolve(column_name("features", n)) for n in listed(features)))
+    if target is None:
+        target = defaults.target(named)
+    target = table.resolve(column_name("target", target))
     if table.column(target).kind == "text":
         raise LeastwiseError(
             f"The target, {target}, holds text, and must be numbers. "

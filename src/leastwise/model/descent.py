@@ -80,7 +80,7 @@ def descend(solver: GradientDescent, exact: Fit, products: Products) -> tuple[So
         )
     else:
         rate, kept = solver.learning_rate, np.arange(len(start)) >= first
-        _need_stable(rate, 1 / (scale * method.largest_curvature(system)))
+        _need_stable(rate, scale * method.largest_curvature(system))
         path = method.textbook(
             system, start, 2 * scale * rate, solver.iterations or _TEXTBOOK_STEPS
         )
@@ -111,9 +111,9 @@ def _start(solver: GradientDescent, exact: Fit) -> Array:
     return np.array([0.0] * exact.coding.first + list(solver.start or [0.0] * len(names)))
 
 
-def _need_stable(rate: float, limit: float) -> None:
-    if rate >= limit:
-        shown = float(Context(4, ROUND_DOWN).create_decimal(limit * (1 - 1e-12)))
+def _need_stable(rate: float, curvature: float) -> None:
+    if rate * curvature >= 1:
+        shown = float(Context(4, ROUND_DOWN).create_decimal((1 - 1e-12) / curvature))
         raise LeastwiseError(
             f"A learning rate of {rate:g} would diverge: each step overshoots by more than the "
             f"last. The largest stable rate on this data is {shown:g}. "

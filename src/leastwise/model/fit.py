@@ -16,6 +16,7 @@ from leastwise.core.solve import Solution
 from leastwise.design.coding import Coding
 from leastwise.design.expressions import describe
 from leastwise.design.terms import Design
+from leastwise.errors import LeastwiseError
 from leastwise.model import inference, text
 from leastwise.model.display import Displayed, Section
 from leastwise.model.inference import Sandwich, defined
@@ -293,3 +294,11 @@ class Fit(Displayed):
 
     def sections(self) -> list[Section]:
         return text.sections(self)
+
+
+def need_fit(given: object) -> None:
+    if not isinstance(given, Fit):
+        raise LeastwiseError(
+            f"This needs a fit, and was given {type(given).__name__}. "
+            "Pass what lw.fit or lw.load returned, or one group of lw.fit_by."
+        )

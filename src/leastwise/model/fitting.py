@@ -9,7 +9,7 @@ from typing import Any, Literal, Unpack
 
 from leastwise.design.rows import Encoder
 from leastwise.design.selection import Selection
-from leastwise.design.specify import array_design, specify
+from leastwise.design.specify import array_design, column_name, listed, specify
 from leastwise.engines.source import Source, open_source
 from leastwise.errors import LeastwiseError
 from leastwise.model.estimate import Labels, coded, estimate, need_enough_rows, need_rows
@@ -17,7 +17,13 @@ from leastwise.model.fit import Fit
 from leastwise.model.gather import Folds, Gathered, gather
 from leastwise.model.provenance import Provenance
 from leastwise.model.sandwich import with_robust_errors
-from leastwise.model.settings import GradientDescent, ReadKeywords, Settings, settings_from
+from leastwise.model.settings import (
+    GradientDescent,
+    ReadKeywords,
+    Settings,
+    need_read_keywords,
+    settings_from,
+)
 from leastwise.tables import ReadOptions
 from leastwise.tables.arrays import ArrayTable
 from leastwise.tables.options import DEFAULTS
@@ -100,22 +106,28 @@ def plan(
 ) -> Plan:
     """Everything that can be settled from `fit`'s arguments before the rows are read."""
     settings = settings_from(ridge, se, cluster, solver)
-    if unknown := sorted(set(reading) - set(ReadKeywords.__annotations__)):
-        raise LeastwiseError(f"There is no option called {listing(unknown)}. See help(lw.fit).")
+    need_read_keywords(reading, "lw.fit")
+    if isinstance(data, str) and "~" in data and not isinstance(formula, str | None):
+        raise LeastwiseError('Give the data first and the formula second: lw.fit(data, "y ~ x").')
+    id = None if id is None else column_name("id", id)
     source = open_source(data, ReadOptions(**reading) if reading else DEFAULTS, scheduler)
     table = source.table
     design, notes = specify(
         table, formula, target, features, intercept=bool(intercept), weights=weights,
         cluster=cluster, reserved=[name for name in (id, by) if name is not None],
     )  # fmt: skip
-    excluded = [exclude] if isinstance(exclude, str | int) else exclude
     selection = Selection(
-        None if id is None else table.resolve(id), frozenset(str(one).strip() for one in excluded)
+        None if id is None else table.resolve(id), frozenset(map(_row_name, listed(exclude)))
     )
     encoder = Encoder(design, selection=selection, by=None if by is None else table.column(by))
     if settings.se != "classical":
         source.need_second_pass("A robust or clustered standard error")
     return Plan(source, encoder, settings, tuple(notes))
+
+
+def _row_name(given: object) -> str:
+    """Ids with a gap among them are floats in pandas, and 500.0 is still row 500."""
+    return str(given).strip() if isinstance(given, str) else str(given).removesuffix(".0")
 
 
 @dataclass(frozen=True)

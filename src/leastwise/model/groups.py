@@ -14,6 +14,7 @@ from leastwise.core.solve import solve_groups
 from leastwise.design.coding import Level, in_order
 from leastwise.design.rows import Losses
 from leastwise.design.selection import Selection
+from leastwise.design.specify import column_name
 from leastwise.engines.source import Request
 from leastwise.errors import LeastwiseError
 from leastwise.model import sandwich
@@ -99,7 +100,7 @@ class GroupFits(Displayed, Mapping[str, Fit]):
 
 def fit_by(data: Any, formula: str | None = None, *, by: str, **options: Any) -> GroupFits:
     """One fit for each value of the column `by`. The other arguments are those of `fit`."""
-    planned = plan(data, formula, by=by, **options)
+    planned = plan(data, formula, by=column_name("by", by), **options)
     if planned.settings.cross_validated:
         raise LeastwiseError("A penalty cannot be cross-validated by group. Give it as a number.")
     solved = _solved(planned, precise=False) or _solved(planned, precise=True)

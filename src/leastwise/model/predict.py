@@ -10,12 +10,13 @@ import numpy as np
 
 from leastwise.core.dd import Array
 from leastwise.design.rows import Encoder, Rows
+from leastwise.design.specify import column_name
 from leastwise.engines.source import Request, Source, open_source
 from leastwise.errors import LeastwiseError
 from leastwise.model import projection
 from leastwise.model.fit import Fit
 from leastwise.model.inference import defined, t_quantile
-from leastwise.model.settings import checked_level
+from leastwise.model.settings import checked_level, need_read_keywords
 from leastwise.tables import Block, Column, open_table
 from leastwise.tables.column import fold
 from leastwise.wording import listing
@@ -30,6 +31,7 @@ class Predictor:
     """Turns a block into a table of predictions, one for each of its rows."""
 
     def __init__(self, fit: Fit, level: float | None, weights: str | None = None) -> None:
+        weights = None if weights is None else column_name("weights", weights)
         self.fit, self.weights = fit, weights
         self.encoder = Encoder(fit.design, fitting=False)
         self.columns = self.encoder.columns + ([] if weights is None else [Column(weights)])
@@ -99,6 +101,7 @@ def padded(rows: Rows, columns: Mapping[str, Array]) -> pl.DataFrame:
 
 def open_new_rows(fit: Fit, data: Any, reading: Mapping[str, Any], scheduler: Any = None) -> Source:
     """Other data than was fitted, with its cells read in the same way."""
+    need_read_keywords(reading, "lw.Fit")
     options = replace(fit.provenance.cell_options, **reading)
     return open_source(data, options, scheduler, fit.design.predictors)
 

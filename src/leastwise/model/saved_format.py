@@ -3,7 +3,7 @@
 Once a version is released its structs must not change: add a new version and a migration.
 """
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 
@@ -26,6 +26,15 @@ class Header(msgspec.Struct):
 
     format: str
     version: int
+
+
+class Description(msgspec.Struct):
+    """The sections that are not arrays, just as the file has them, for the checksum."""
+
+    design: Any
+    levels: Any
+    settings: Any
+    reading: Any
 
 
 class _Strict(msgspec.Struct, forbid_unknown_fields=True):

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import zlib
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from os import PathLike
 from pathlib import Path
 from typing import Any, cast
 
@@ -26,6 +28,7 @@ from leastwise.model.inference import Sandwich
 from leastwise.model.provenance import Provenance
 from leastwise.output import StrPath, atomic
 from leastwise.tables import ReadOptions
+from leastwise.wording import Note
 
 SAVED_STEPS = 1_000
 _ADVICE = "Use a file written by --save or fit.save."
@@ -33,13 +36,16 @@ _ADVICE = "Use a file written by --save or fit.save."
 
 def save(fit: Fit, path: StrPath, inputs: Iterable[StrPath] = ()) -> None:
     # A Fit does not know its source, so this is what keeps it from replacing its own data.
-    target = Path(path).expanduser()
+    target = _path(path)
     if target.is_file() and target.stat().st_size and not _looks_like_json(target):
         raise LeastwiseError(
             f"{path} exists and is not a model, and would be lost. Choose another name."
         )
     document = _document(fit)
-    document.checksum = _checksum(document)
+    description = saved.Description(
+        document.design, document.levels, document.settings, document.reading
+    )
+    document.checksum = _checksum(document, description)
     with atomic(path, inputs) as scratch:
         scratch.write_bytes(msgspec.json.encode(document) + b"\n")
 
@@ -47,7 +53,7 @@ def save(fit: Fit, path: StrPath, inputs: Iterable[StrPath] = ()) -> None:
 def load(path: StrPath) -> Fit:
     """Open a model that `Fit.save` wrote. Nothing in the file is run as code."""
     try:
-        target = Path(path).expanduser()
+        target = _path(path)
         text = target.read_text("utf-8-sig") if _looks_like_json(target) else ""
         header = msgspec.json.decode(text, type=saved.Header)
     except OSError as error:
@@ -62,11 +68,23 @@ def load(path: StrPath) -> Fit:
             f"up to version {saved.VERSION}. Upgrade Leastwise to open it."
         )
     try:
-        return _fit(msgspec.json.decode(text, type=saved.SavedModel))
+        document = msgspec.json.decode(text, type=saved.SavedModel)
+        checksum = _checksum(document, msgspec.json.decode(text, type=saved.Description))
+        if (document.version, document.checksum) != (saved.VERSION, checksum):
+            raise ValueError("it has changed since it was saved")
+        return _fit(document)
     except (msgspec.MsgspecError, ValueError, LookupError, RecursionError) as error:
         raise LeastwiseError(
             f"{path} is damaged ({str(error)[:200]}). Restore it from a copy, or refit."
         ) from None
+
+
+def _path(given: object) -> Path:
+    if not isinstance(given, str | PathLike):
+        raise LeastwiseError(
+            f'Give the name of a file, such as "model.json", not {type(given).__name__}.'
+        )
+    return Path(given).expanduser()
 
 
 def _looks_like_json(path: Path) -> bool:
@@ -85,7 +103,7 @@ def _document(fit: Fit) -> saved.SavedModel:
     one, options, losses = fit.solution, fit.provenance.options, fit.provenance.losses
     reading = saved.SavedReading(
         options.missing, cast(Any, options.dash), losses.incomplete, losses.weightless,
-        losses.excluded.total(), dict(losses.missing), fit.provenance.notes,
+        losses.excluded.total(), dict(losses.missing), tuple(map(_discreet, fit.provenance.notes)),
     )  # fmt: skip
     solution = saved.SavedSolution(
         _flat(one.coefficients), _flat(one.kept), fit.rss, float(one.tss), bool(one.vouched),
@@ -102,6 +120,13 @@ def _document(fit: Fit) -> saved.SavedModel:
         fit.settings, reading, solution, sandwich,
         None if fit.descent is None else _saved_descent(fit.descent), _saved_moments(fit.moments),
     )  # fmt: skip
+
+
+def _discreet(note: Note) -> Note:
+    """A suspected code is an extreme of its column, which may be the target, so it is not saved."""
+    if note.code != "suspected_missing_code":
+        return note
+    return Note(note.code, "A column held what may be a code for missing. Refit to see which.")
 
 
 def _saved_moments(moments: Moments) -> saved.SavedMoments:
@@ -125,26 +150,47 @@ def _saved_descent(run: Descent) -> saved.SavedDescent:
     return saved.SavedDescent(**vars(run) | history)
 
 
-def _checksum(document: saved.SavedModel) -> int:
-    """CRC-32 of the numbers as little-endian float64, so that reformatting does not change it."""
+def _checksum(document: saved.SavedModel, description: saved.Description) -> int:
+    """CRC-32 of the values, not of their text, so that reformatting does not change it."""
     checksum = 0
-    for section in (document.solution, document.sandwich, document.moments):
-        for value in msgspec.structs.astuple(section) if section else ():
-            is_nested = isinstance(value, list) and value and isinstance(value[0], list)
-            for numbers in value if is_nested else [] if value is None else [value]:
-                checksum = zlib.crc32((np.array(numbers, "<f8") + 0.0).tobytes(), checksum)
+    for piece in chain(_described(msgspec.to_builtins(description)), _numbers(document)):
+        checksum = zlib.crc32(piece, checksum)
     return checksum
 
 
+def _described(value: object) -> Iterator[bytes]:
+    if isinstance(value, dict):
+        value = sorted(value.items())
+    if isinstance(value, list | tuple):
+        yield b"["
+        yield from chain.from_iterable(map(_described, value))
+        yield b"]"
+    elif isinstance(value, int | float):
+        yield _as_float64(value)
+    else:
+        yield b"null" if value is None else str(value).encode() + b"\0"
+
+
+def _numbers(document: saved.SavedModel) -> Iterator[bytes]:
+    for section in (document.solution, document.sandwich, document.descent, document.moments):
+        for value in msgspec.structs.astuple(section) if section else ():
+            is_nested = isinstance(value, list) and value and isinstance(value[0], list)
+            yield from map(_as_float64, value if is_nested else [] if value is None else [value])
+
+
+def _as_float64(numbers: object) -> bytes:
+    """Little-endian, and with −0 as 0, which some JSON tools do not tell apart."""
+    return (np.array(numbers, np.float64) + 0.0).astype("<f8").tobytes()
+
+
 def _fit(document: saved.SavedModel) -> Fit:
-    if document.version != saved.VERSION or document.checksum != _checksum(document):
-        raise ValueError("its numbers have changed since it was saved")
     design, reading = interned(document.design), document.reading
     needed = {*design.predictors, design.response.name if design.logged else None} - {None}
     if set(document.levels) != set(design.factors) or not needed <= set(design.column):
         raise ValueError("its columns do not match its terms")
     moments = _moments(document)
-    coding = Coding(design, document.levels, every_level=bool(document.settings.ridge))
+    levels = {name: document.levels[name] for name in design.factors}
+    coding = Coding(design, levels, every_level=bool(document.settings.ridge))
     if coding.names != document.terms or design.formula != document.formula or not moments.rows:
         raise ValueError("its terms do not match its formula")
     size, sandwich = len(coding.columns), None

@@ -14,7 +14,7 @@ from leastwise.design.rows import Encoder, Rows
 from leastwise.engines.source import Request, Source, open_source
 from leastwise.errors import LeastwiseError
 from leastwise.model import projection
-from leastwise.model.fit import Fit
+from leastwise.model.fit import Fit, need_fit
 from leastwise.tables import Block
 from leastwise.wording import counted
 
@@ -73,7 +73,7 @@ class Scored:
 
     @cached_property
     def cooks_distance(self) -> Array:
-        if not self.fit.sigma:
+        if not (self.fit.sigma and self.fit.rank):
             return np.full(len(self.actual), np.nan)
         moved = self.weights * self.leverage * (self.left_out_residual / self.fit.sigma) ** 2
         distance: Array = moved / self.fit.rank
@@ -104,6 +104,7 @@ class _Step(Generic[Result]):
 
 def open_fitted_rows(fit: Fit, data: Any, scheduler: Any = None) -> Source:
     """The data that was fitted, read as it was then."""
+    need_fit(fit)
     return open_source(data, fit.provenance.options, scheduler, fit.design.predictors)
 
 

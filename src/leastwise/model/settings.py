@@ -1,6 +1,6 @@
 """How a model is to be solved, checked before any row is read."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from math import inf
 from numbers import Integral, Real
@@ -9,6 +9,7 @@ from typing import Any, Literal, TypedDict, cast, get_args
 import numpy as np
 
 from leastwise.errors import LeastwiseError
+from leastwise.wording import listing
 
 Loss = Literal["mse", "half-mse"]
 ErrorKind = Literal["classical", "HC0", "HC1", "HC2", "HC3"]
@@ -28,6 +29,11 @@ class ReadKeywords(TypedDict, total=False):
     dash: str | None
     keep_case: bool
     header_line: int | None
+
+
+def need_read_keywords(keywords: Iterable[str], function: str) -> None:
+    if unknown := sorted(set(keywords) - set(ReadKeywords.__annotations__)):
+        raise LeastwiseError(f"There is no option called {listing(unknown)}. See help({function}).")
 
 
 def loss_factor(loss: str) -> float:

@@ -1,0 +1,65 @@
+"""Held-out errors, against refitting without the rows."""
+
+import numpy as np
+import polars as pl
+import pytest
+from oracles import assert_close, linear_rows, staff
+
+import leastwise as lw
+from leastwise.core.folds import deal
+
+ROWS = staff(43).sort("y")
+LONER = pl.concat([ROWS, ROWS[:1].with_columns(g=pl.lit("alone"))])
+
+
+def refitted(rows, folds, weights=None, ridge=0):
+    """The weighted squared error of each row that the other folds can predict."""
+    levels = sorted(set(rows["g"]))
+    Z = np.column_stack([np.ones(len(rows)), rows["x"], *(rows["g"] == g for g in levels)])
+    roots = np.sqrt(rows[weights].to_numpy()) if weights else np.ones(len(rows))
+    Z, y = Z * roots[:, None], rows["y"].to_numpy() * roots
+    penalty, squares = np.sqrt(ridge) * np.eye(Z.shape[1])[1:], []
+    for fold in set(folds):
+        train = folds != fold
+        b = np.linalg.lstsq(np.r_[Z[train], penalty], np.r_[y[train], np.zeros(len(penalty))])[0]
+        known = np.isin(rows["g"], rows["g"].filter(train)) | bool(ridge)
+        squares += list((y - Z @ b)[~train & known] ** 2)
+    return squares
+
+
+@pytest.mark.parametrize("rows", [ROWS, LONER], ids=["ordinary", "a level of one row"])
+@pytest.mark.parametrize("options", [{}, {"weights": "w"}, {"ridge": 3}], ids=str)
+@pytest.mark.parametrize("folds", [None, 2, 10, 100])
+def test_held_out_errors_equal_refits(rows, options, folds):
+    fit, chunks = lw.fit(rows, "y ~ x + g", **options), list(rows.iter_slices(17))
+    if folds is None:
+        found, dealt = lw.leave_one_out(fit, chunks), np.arange(len(rows))
+    else:
+        found, dealt = lw.cross_validate(fit, chunks, folds, seed=5), deal(0, len(rows), folds, 5)
+    squares = refitted(rows, dealt, **options)
+    assert (found.n, found.left_out) == (len(squares), len(rows) - len(squares))
+    assert_close(found.mse, np.mean(squares))
+
+
+def test_k_fold_on_large_arrays_equals_refits():
+    X, y = linear_rows(300_000, 3)
+    Z, folds = np.c_[np.ones(len(y)), X], deal(0, len(y), 3, 0)
+    lines = np.array([np.linalg.lstsq(Z[folds != k], y[folds != k])[0] for k in range(3)])
+    expected = np.mean((y - (Z * lines[folds]).sum(axis=1)) ** 2)
+    assert_close(lw.cross_validate(lw.fit_arrays(X, y), (X, y), 3).mse, expected)
+
+
+def test_residuals_keep_the_places_of_rows_that_were_left_out():
+    rows = pl.DataFrame({"x": [0, None, 1, 2], "y": [0.0, 5.0, 3.0, 0.0]})
+    fit = lw.fit(rows, "y ~ x")
+    assert_close(lw.residuals(fit, rows)["residual"], [-1, None, 2, -1])
+    assert_close(lw.mae(fit, rows), 4 / 3)
+
+
+def test_a_curve_is_nested_in_the_levels_of_its_column():
+    rows = ROWS.with_columns(pl.col("x").round())
+    line, levels = lw.fit(rows, "y ~ x"), lw.fit(rows, "y ~ C(x)")
+    within = rows.select(((pl.col("y") - pl.col("y").mean().over("x")) ** 2).sum()).item()
+    count = rows["x"].n_unique()
+    expected = (line.rss - within) / (count - 2) / (within / (43 - count))
+    assert_close(lw.f_test(line, levels).f_statistic, expected)
