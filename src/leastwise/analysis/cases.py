@@ -104,8 +104,10 @@ class Surface:
         keys = [level.key for level in self.fit.coding.levels[name]]
         kind = self.fit.design.column[name].kind
         if kind == "date":
-            return np.array(keys, "datetime64[s]").astype(float) / 86400
-        return np.array([key == "True" if kind == "boolean" else float(key) for key in keys], float)
+            days: Array = np.array(keys, "datetime64[s]").astype(float) / 86400
+            return days
+        values = [key == "True" if kind == "boolean" else float(key) for key in keys]
+        return np.array(values, float)
 
 
 def _image(image: projection.Projection, rows: Rows) -> Array:
@@ -143,7 +145,8 @@ def round_within(fit: Fit, name: str, value: float) -> float:
     low, high = fit.ranges[name]
     if low == high:
         return low
-    digits = 1 - int(np.floor(np.log10(min(high - low, 4 * mean_and_deviation(fit, name)[1] or 1))))
+    spread = min(high - low, 4 * mean_and_deviation(fit, name)[1] or high - low)
+    digits = 1 - int(np.floor(np.log10(spread)))
     column = fit.design.column[name]
     whole = low.is_integer() and high.is_integer() and column.unit != "%"
     if column.kind == "boolean" or (whole and (high - low > 1 or column.kind == "date")):

@@ -227,7 +227,10 @@ def _rebased(fit: Fit, baselines: Mapping[str, int]) -> Fit:
 
 def _centred(fit: Fit, matrix: Array, at_centre: Array) -> Array:
     """Coefficients on the columns less their means, which keeps the digits of a date."""
-    return np.concatenate([at_centre[None], matrix[1:]]) if fit.design.intercept else matrix
+    if not fit.design.intercept:
+        return matrix
+    at_means = at_centre + (fit.products.means.hi[:-1] - fit.solution.centre)[1:] @ matrix[1:]
+    return np.concatenate([at_means[None], matrix[1:]])
 
 
 def _overlap(new: Fit, old: Fit) -> Array:

@@ -57,9 +57,9 @@ def _finding(shown: Disclosure, effect: Effect, level: float) -> Finding:
         step = _step(fit.design.column[name], effect.step)
         size, interval = _size(fit, known[0]), _interval(fit, known[0], level)
         return Finding(f"{step} goes with {response} being {size}{interval}.", [], remark)
-    items = [f"{_move(shown, name, d)}: {_size(fit, d)}{_interval(fit, d, level)}" for d in known]
+    items = [f"{_size(fit, d)} {_move(shown, name, d)}{_interval(fit, d, level)}" for d in known]
     if name not in shown.levels:
-        return Finding(f"{response} follows a curve in {name}. As {name} goes", items, remark)
+        return Finding(f"{response} follows a curve in {name}. It is", items, remark)
     if len(known) > _MOST_LEVELS:
         order = sorted(range(len(known)), key=lambda index: -(known[index].size or 0))
         items = [items[index] for index in order[:3] + order[-3:]]
@@ -70,16 +70,19 @@ def _finding(shown: Disclosure, effect: Effect, level: float) -> Finding:
 
 def _move(shown: Disclosure, name: str, difference: Difference) -> str:
     start, end = (value_in_words(shown, name, v) for v in (difference.start, difference.end))
-    return f"for {name} = {end}" if name in shown.levels else f"from {start} to {end}"
+    return f"for {name} = {end}" if name in shown.levels else f"at {end} than at {start}"
 
 
 def _step(column: Column, step: float) -> str:
     if column.kind == "date":
         span = {365: "A year", 30: "A month (30 days)"}.get(int(step), "A day")
         return f"{span} later in {column.name}"
+    if column.kind == "boolean":
+        return f"{column.name} being true"
     if column.unit == "%":
         return f"Each extra {_points(step)} of {column.name}"
-    return f"Each extra {column.show(step) if column.unit else _plain(step)} of {column.name}"
+    amount = column.show(step) if column.unit else "unit" if step == 1 else _plain(step)
+    return f"Each extra {amount} of {column.name}"
 
 
 def _plain(amount: float) -> str:

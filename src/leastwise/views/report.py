@@ -19,7 +19,7 @@ from leastwise.views import answer, html
 from leastwise.views.figures import canvas, diagnostics, fitted
 from leastwise.views.figures.scene import Panel, Scene
 from leastwise.views.findings import MOST_PREDICTORS, findings
-from leastwise.wording import counted
+from leastwise.wording import counted, listing
 
 # Small enough that the text is still legible when a phone shrinks it.
 _PANEL_INCHES = (4.7, 3.7)
@@ -55,7 +55,7 @@ def report(
     page = html.render(
         "report.html",
         checks=sorted(checks, key=lambda check: not check.raised),
-        raised=checks.raised,
+        raised=listing([check.name.replace("_", " ") for check in checks.raised], 10),
         reveal=reveal,
         version=__version__,
         **_answer(scene),

@@ -55,8 +55,10 @@ def new_axes(panels: Sequence[Panel], size: tuple[float, float] | None = None) -
     """Axes for the panels on a new figure; `size` is one panel's, in inches."""
     rows, columns = _grid(len(panels))
     width, height = size or ((7.2, 5.2) if len(panels) == 1 else (5.0, 4.0))
-    height = max(height, 1.8 + 0.24 * max(panel.names for panel in panels))
-    figure = blank(columns * width, rows * height + 1.2 * panels[0].solid)
+    height = max(
+        2.4 if panels[0].squat else height, 1.8 + 0.24 * max(panel.names for panel in panels)
+    )
+    figure = blank(columns * width, rows * height + 1.0 * panels[0].solid)
     figure.get_layout_engine().set(w_pad=0.1, h_pad=0.1)  # type: ignore[union-attr, call-arg]
     return [
         figure.add_subplot(rows, columns, index, projection="3d" if panel.solid else None)

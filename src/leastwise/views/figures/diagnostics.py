@@ -7,7 +7,13 @@ from functools import partial
 import numpy as np
 from matplotlib.axes import Axes
 
-from leastwise.analysis.points import cooks_contour, normal_quantiles, root_sizes, smooth
+from leastwise.analysis.points import (
+    cooks_contour,
+    normal_quantiles,
+    quartile_line,
+    root_sizes,
+    smooth,
+)
 from leastwise.core.dd import Array
 from leastwise.errors import LeastwiseError
 from leastwise.model.fit import TermEstimate
@@ -32,7 +38,14 @@ def coefficients(scene: Scene) -> list[Panel]:
         strongest = sorted(terms, key=lambda term: -abs(term.t or term.estimate or 0))
         names = {term.name for term in strongest[:_MOST_TERMS]}
         terms = [term for term in terms if term.name in names]
-    return [Panel(partial(_coefficients, scene, terms, remark), "Coefficients", names=len(terms))]
+    return [
+        Panel(
+            partial(_coefficients, scene, terms, remark),
+            "Coefficients",
+            names=len(terms),
+            squat=True,
+        )
+    ]
 
 
 def _coefficients(scene: Scene, terms: list[TermEstimate], remark: str, ax: Axes) -> None:
@@ -110,14 +123,13 @@ def _residuals(scene: Scene, ax: Axes) -> None:
     unit = "days" if design.response.kind == "date" else design.response.unit
     unit = "log scale" if design.logged else unit
     style.number_axis(ax.yaxis, "Residual" + (unit and f" ({unit})"), 100 if unit == "%" else 1)
-    style.dress(ax, "Residuals", _good(scene, "an even cloud, its trend line near zero"))
+    style.dress(ax, "Residuals", _good(scene, "an even cloud with a level trend"))
 
 
 def _quantiles(scene: Scene, ax: Axes) -> None:
     expected, seen = normal_quantiles(scene.points.scaled)
     style.scatter(ax, expected, seen)
-    ends = [expected.min(initial=-1), expected.max(initial=1)]
-    ax.plot(ends, ends, color=style.VERMILION, linewidth=1.5, zorder=1)
+    ax.plot(*quartile_line(expected, seen), color=style.VERMILION, linewidth=1.5, zorder=1)
     style.number_axis(ax.xaxis, "Expected under a bell curve")
     style.number_axis(ax.yaxis, "Scaled residual")
     style.dress(ax, "Normal Q-Q", _good(scene, "points along the line"))
@@ -141,10 +153,10 @@ def _leverage(scene: Scene, ax: Axes) -> None:
     ax.set(xlim=(0, ax.get_xlim()[1]), ylim=ax.get_ylim())
     leverage = np.linspace(0, min(ax.get_xlim()[1], 1), 200)[1:]
     limit = cooks_contour(leverage, fit.rank, fit.n - fit.rank)
-    looks = "no point far out in a right-hand corner"
+    looks = "no point in a right-hand corner"
     if (limit < np.abs(ax.get_ylim()).max()).any():
         ax.plot(leverage, limit, "--", leverage, -limit, "--", color=style.VERMILION, linewidth=1.2)
-        looks = "no point past the dashes (Cook's distance 1)"
+        looks = "none past the dashes (Cook's D = 1)"
     style.number_axis(ax.xaxis, "Leverage")
     style.number_axis(ax.yaxis, "Scaled residual")
     style.dress(ax, "Leverage", _good(scene, looks))

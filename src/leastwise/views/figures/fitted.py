@@ -57,9 +57,16 @@ def fit(scene: Scene) -> list[Panel]:
 def effects(scene: Scene) -> list[Panel]:
     """The estimate along each predictor, the others held at typical values."""
     names, response = _predictors(scene), scene.fit.design.response.name
+    bands = [_band(scene, name)[1] for name in names[:MOST_PANELS]]
+    reach = np.hstack([[band.estimate, band.mean_lower, band.mean_upper] for band in bands])
 
     def draw(name: str, ax: Axes) -> None:
         key = _draw_model(ax, scene, name, wide=False)
+        # All panels share the target's scale, or a slight effect would look as steep as any.
+        is_category = name in scene.shown.levels
+        spanned = np.column_stack([reach.ravel()] * 2)
+        ax.update_datalim(spanned, updatex=is_category, updatey=not is_category)
+        ax.autoscale_view()
         remark = name_axes(ax, scene, name)
         others = held(scene.shown, [other for other in names if other != name], 3)
         subtitle = joined(others and f"For {others}", remark, first_of(len(names), "predictors"))
@@ -122,13 +129,17 @@ def line_grid(scene: Scene, name: str) -> Array:
     return sweep(scene.fit, name, reaching=scene.case.numbers[name] if scene.case else None)
 
 
-def _draw_model(ax: Axes, scene: Scene, name: str, wide: bool) -> Key:
-    """The estimate and its interval along one predictor; if `wide`, the range for one case too."""
+def _band(scene: Scene, name: str) -> tuple[Array, Band]:
     is_category = name in scene.shown.levels
     grid = np.array(scene.levels(name)) if is_category else line_grid(scene, name)
     cases = (scene.shown.typical or {}) | {name: grid}
     known = scene.shown.allows(cases) & (scene.surface.supported(cases) | (not is_category))
-    band = Band(*np.where(known, [*vars(scene.surface.band(cases)).values()], np.nan))
+    return grid, Band(*np.where(known, [*vars(scene.surface.band(cases)).values()], np.nan))
+
+
+def _draw_model(ax: Axes, scene: Scene, name: str, wide: bool) -> Key:
+    """The estimate and its interval along one predictor; if `wide`, the range for one case too."""
+    (grid, band), is_category = _band(scene, name), name in scene.shown.levels
     middle = "median" if scene.fit.design.logged else "average"
     ranges = [
         (band.mean_lower, band.mean_upper, 0.4, f"{scene.percent} interval of the {middle}"),
@@ -175,7 +186,7 @@ def case_along(ax: Axes, scene: Scene, name: str | None) -> Key:
 def _quality(scene: Scene) -> str:
     r_squared = scene.fit.r_squared
     name = "R²" if scene.fit.design.intercept else "Uncentred R²"
-    return joined(scene.rows, "" if r_squared is None else f"{name} {text.share(r_squared)}")
+    return joined(scene.rows, "" if r_squared is None else f"{name}\u00a0{text.share(r_squared)}")
 
 
 def _along_one(scene: Scene, name: str, ax: Axes) -> None:
@@ -232,8 +243,9 @@ def _plane(scene: Scene, first: str, second: str, ax: Any) -> None:
         longest = len(f"{np.abs(axis.get_data_interval()).max():,.0f}")
         axis.labelpad = 2 + min(longest, 10) * (2.6 if axis is ax.zaxis else 1.2)
         axis.set_tick_params(pad=min(longest, 10) * (axis is ax.zaxis))
+    ax.computed_zorder = False  # Or the plane would tint every point.
     ax.view_init(elev=20, azim=-60)
-    ax.set_box_aspect(None, zoom=0.88)
+    ax.set_box_aspect(None, zoom=0.97)
     remark = f"Adjusted to {held(scene.shown, others, 3)}" if others else ""
     title = f"{design.response.name} by {first} and {second}"
     style.dress(ax, title, joined(_quality(scene), remark))

@@ -39,7 +39,9 @@ class Panel:
     hint: str = ""
     #: How many names it lists down its side, which sets its height.
     names: int = 0
+    #: Whether it is three-dimensional, and whether it needs no more height than its names do.
     solid: bool = False
+    squat: bool = False
 
 
 class Scene:

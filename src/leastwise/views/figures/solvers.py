@@ -28,9 +28,9 @@ _LINES: list[dict[str, Any]] = [
     {"color": style.INK, "linewidth": 1.5, "linestyle": ":"},
 ]
 _MARKS: list[dict[str, Any]] = [
-    {"color": style.ORANGE, "s": 60},
-    {"color": style.BLUE, "marker": "+", "s": 36, "linewidths": 1},
-    {"color": style.INK, "s": 5},
+    {"color": style.ORANGE, "scale": 3},
+    {"color": style.BLUE, "marker": "+", "scale": 1.8, "linewidths": 0.8},
+    {"color": style.INK, "scale": 0.25},
 ]
 
 
@@ -79,7 +79,7 @@ def _drawn(run: Descent) -> tuple[Array, str]:
 
 
 def _step_axis(ax: Axes, run: Descent) -> None:
-    if run.iterations > 200:
+    if run.iterations > 50:
         ax.set_xscale("symlog", linthresh=1, linscale=0.4)
         ax.set_xlim(-0.2, 1.3 * run.iterations)
         style.number_axis(ax.xaxis, "Step (log scale)")
@@ -153,7 +153,7 @@ def _contours(fit: Fit, run: Descent, ax: Axes) -> Rewind:
         ax.plot(*ring, color=style.SKY, linewidth=0.9, zorder=1)
     for axis, name in zip((ax.xaxis, ax.yaxis), fit.coding.names, strict=True):
         style.number_axis(axis, name if name == "Intercept" else f"Coefficient of {name}")
-    style.dress(ax, "The path over the loss", "Each blue contour joins lines of equal loss")
+    style.dress(ax, "The path over the loss", "The loss is the same all along a blue contour")
     style.legend(ax, [(start, "Start"), (path, "Path"), (best, "Exact fit")])
     return rewind
 

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 from matplotlib import dates, font_manager, ticker
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
+from matplotlib.axis import Axis, YAxis
+from matplotlib.transforms import offset_copy
 
 from leastwise.core.dd import Array
 from leastwise.tables import Column
@@ -59,7 +60,7 @@ def dress(ax: Axes, title: str, subtitle: str = "") -> None:
         ax.set_axisbelow(True)
     ax.tick_params(colors=GREY, labelcolor=INK, labelsize=9)
     width = _characters_across(ax)
-    subtitle = wrapped(subtitle, int(1.3 * width), 3)
+    subtitle = wrapped(subtitle, int(1.45 * width), 3)
     pad = 8 + 11 * len(subtitle.splitlines())
     ax.set_title(wrapped(title, width), loc="left", pad=pad, weight="bold", **literal(11))
     if subtitle:
@@ -96,6 +97,8 @@ class _Numbers(ticker.Formatter):
         value, places = x * self.factor, self.places
         step = np.abs(np.diff(places)).min() if len(places) > 1 else abs(value) or 1
         largest = np.abs(places).max(initial=abs(value))
+        if self.axis is not None and self.axis.get_scale() != "linear":  # type: ignore[union-attr]
+            return f"{value:,.0f}" if 1000 <= value < 1e10 else f"{value:.4g}"
         if abs(value) < 1e-6 * step:
             return "0"
         if largest >= 1e10 or largest < 1e-4:
@@ -114,7 +117,9 @@ def label(axis: Axis, text: str) -> None:
 def number_axis(axis: Axis, text: str, factor: float = 1.0, grouped: bool = True) -> None:
     label(axis, text)
     if axis.get_scale() == "linear":
-        axis.set_major_locator(ticker.MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
+        wide = np.abs(axis.get_view_interval()).max() >= 1e6
+        bins = 7 if isinstance(axis, YAxis) else 4 if wide else 5
+        axis.set_major_locator(ticker.MaxNLocator(bins, steps=[1, 2, 2.5, 5, 10]))
     axis.set_major_formatter(_Numbers(factor, grouped))
 
 
@@ -128,7 +133,7 @@ def column_axis(axis: Axis, column: Column, prefix: str = "") -> None:
         axis.set_major_locator(locator)
         axis.set_major_formatter(dates.ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
     else:
-        years = not column.unit and 1000 <= low <= high < 2200
+        years = not column.unit and 1800 <= low <= high < 2200
         number_axis(axis, text, 100 if column.unit == "%" else 1, grouped=not years)
 
 
@@ -154,20 +159,24 @@ def scatter(ax: Axes, *coordinates: Array, **options: Any) -> Any:
     """Points, smaller and fainter the more there are."""
     count = len(coordinates[0])
     size, alpha = (26, 0.8) if count <= 100 else (15, 0.55) if count <= 1000 else (6, 0.3)
-    defaults = {"s": size, "alpha": alpha, "color": BLUE, "linewidths": 0, "zorder": 2}
+    defaults = {
+        "s": size * options.pop("scale", 1),
+        "alpha": alpha,
+        "color": BLUE,
+        "linewidths": 0,
+        "zorder": 2,
+    }
     many = count > _MOST_VECTOR_POINTS and ax.name != "3d"
     return ax.scatter(*coordinates, rasterized=many, **(defaults | options))  # type: ignore[arg-type]
 
 
 def legend(ax: Axes, entries: Sequence[tuple[Any, str]]) -> None:
     """A key under the axes, where it can hide no point."""
-    from matplotlib.transforms import offset_copy
-
     if not entries:
         return
     texts = [wrapped(text, 50) for _, text in entries]
-    across = int(1.3 * _characters_across(ax)) // (max(map(len, texts)) + 5)
-    drop = 14 if ax.name == "3d" else 24 + 12 * len(ax.get_xlabel().splitlines())
+    across = int(1.5 * _characters_across(ax)) // (max(map(len, texts)) + 5)
+    drop = 22 if ax.name == "3d" else 24 + 12 * len(ax.get_xlabel().splitlines())
     below = offset_copy(ax.transAxes, ax.get_figure(root=True), y=-drop, units="points")
     # Matplotlib would skip a label that starts with an underscore, so they are put in afterwards.
     key = ax.legend(

@@ -27,7 +27,9 @@ _CELL_LETTERS = 44
 
 @lru_cache(maxsize=4096)
 def _width(text: str, bold: bool, size: float = _SIZE) -> float:
-    font = FontProperties(style.literal()["family"], weight="bold" if bold else "normal", size=size)
+    font = FontProperties(
+        family=style.literal()["family"], weight="bold" if bold else "normal", size=size
+    )
     measure = text_to_path.get_text_width_height_descent
     return 1.03 * max((measure(line, font, False)[0] for line in text.splitlines()), default=0.0)
 
