@@ -81,6 +81,15 @@ def test_pandas_comes_back_as_pandas_with_its_index():
     assert_close(frame["y"] - predicted["estimate"] - table["residual"], np.zeros(120), 0, 1e-12)
 
 
+def test_lists_will_do_wherever_arrays_do():
+    X, y = [[0, 0], [1, 0], [0, 1], [1, 1]], [1, 3, 4, 6]
+    fit = lw.fit_arrays(X, y)
+    assert_close(fit.predict([[2, 2]])["estimate"], [11])
+    assert_close(lw.residuals(fit, (X, y))["fitted"], y)
+    assert fit.update(([[2, 2]], [11])).n == 5
+    assert_close(lw.fit_arrays([0, 1, 2], [1, 3, 5]).predict([3, 4])["estimate"], [7, 9])
+
+
 def test_a_new_case_of_more_weight_has_a_narrower_range():
     fit = lw.fit(ROWS, "y ~ x", weights="w")
     table = fit.predict({"x": [4, 4], "W": [1, 4]}, weights="w")

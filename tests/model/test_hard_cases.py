@@ -96,6 +96,13 @@ def test_a_redundant_column_is_dropped_and_named(door, name):
     door.assert_exact(fit, columns[:-1], y)
 
 
+@pytest.mark.parametrize("x", [A, SECONDS], ids=["ordinary", "seconds"])
+def test_weighted_interactions_on_large_input_get_the_exact_fit(x):
+    door, y, weights = Door(12_000, False), 7 + A + A * FLAG + NOISE, 1 + B**2
+    table = door.table([x, FLAG], y) | {"w": door.repeated(weights)}
+    door.assert_exact(lw.fit(table, "y ~ x0 * x1", weights="w"), [x, FLAG, x * FLAG], y, weights)
+
+
 def test_the_square_of_a_timestamp_is_kept():
     seconds = 1.7e9 + np.round(3600 * A)
     fit = lw.fit({"t": seconds, "y": A**2 + NOISE}, "y ~ poly(t, 2)")

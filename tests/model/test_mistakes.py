@@ -82,6 +82,8 @@ MISTAKES = [
     ("lw.cross_validate(FIT, ROWS, folds=1)", "from 2"),
     ("lw.compare(ROWS, 'y ~ x', predict=[3])", "by name"),
     ("lw.compare(ROWS, 'y ~ x', predict={'z': 3})", "value for x"),
+    ("lw.compare(ROWS, 'y ~ x', by='g')", "not by group"),
+    ("lw.loss(X, Y, [1e200, 0, 0])", "too large"),
     ("lw.mse(Y, Y[1:])", "must match"),
     ("lw.rmse(FIT, ROWS)", "numbers"),
     ("lw.loss(X, Y, [1, 2])", "3 coefficients"),

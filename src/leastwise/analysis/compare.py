@@ -90,6 +90,8 @@ def compare(
     """Fit one model with each solver. Takes `fit`'s arguments, and one case to `predict`."""
     if not isinstance(predict, Mapping | None):
         raise LeastwiseError('predict takes one case by name, as in predict={"Years": 12}.')
+    if options.get("by") is not None:
+        raise LeastwiseError("Solvers are compared on one model, not by group. Leave out --by.")
     planned = plan(data, formula, **options)
     planned.source.need_second_pass("Comparing solvers")
     descent = planned.settings.descent or GradientDescent()

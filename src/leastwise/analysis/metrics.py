@@ -20,6 +20,11 @@ def _floats(name: str, given: Any) -> Array:
         raise LeastwiseError(f"The {name} must be numbers.") from None
     if not values.size or not np.isfinite(values).all():
         raise LeastwiseError(f"The {name} are empty, or hold NaN or infinity. Remove those rows.")
+    if max(values.max(), -values.min()) > 1e140:
+        raise LeastwiseError(
+            f"The {name} are too large to square. Rescale them; or, if they come from a descent "
+            "that is diverging, lower its learning rate."
+        )
     return values
 
 

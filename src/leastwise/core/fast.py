@@ -164,4 +164,6 @@ def cross_products(
     total = count if weights is None else (weights if rows is None else weights[rows]).sum()
     raw = _unshifted(shifted, shifts, DD(np.array(float(total))))
     low, high = np.append(1.0, shifted.low), np.append(1.0, shifted.high)
-    return raw, low, high, np.append(0.0, shifted.products.diagonal())
+    # BLAS's running sums are not compensated, so on values that repeat they round more.
+    roughness = shifted.products.diagonal() * (4 if len(shifts) >= _BLAS_WIDTH else 1)
+    return raw, low, high, np.append(0.0, roughness)

@@ -11,11 +11,12 @@ import numpy as np
 from leastwise.core.dd import Array
 from leastwise.design.rows import Encoder, Rows
 from leastwise.design.specify import column_name
-from leastwise.engines.source import Request, Source, open_source
+from leastwise.engines.source import Request, Source
 from leastwise.errors import LeastwiseError
 from leastwise.model import projection
 from leastwise.model.fit import Fit
 from leastwise.model.inference import defined, t_quantile
+from leastwise.model.second_pass import open_for
 from leastwise.model.settings import checked_level, need_read_keywords
 from leastwise.tables import Block, Column, open_table
 from leastwise.tables.column import fold
@@ -103,7 +104,7 @@ def open_new_rows(fit: Fit, data: Any, reading: Mapping[str, Any], scheduler: An
     """Other data than was fitted, with its cells read in the same way."""
     need_read_keywords(reading, "lw.Fit")
     options = replace(fit.provenance.cell_options, **reading)
-    return open_source(data, options, scheduler, fit.design.predictors)
+    return open_for(fit, data, options, scheduler)
 
 
 def predict(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
+from numbers import Real
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -15,7 +16,8 @@ from leastwise.engines.source import Request, Source, open_source
 from leastwise.errors import LeastwiseError
 from leastwise.model import projection
 from leastwise.model.fit import Fit, need_fit
-from leastwise.tables import Block
+from leastwise.tables import Block, ReadOptions
+from leastwise.tables.arrays import ArrayTable
 from leastwise.wording import counted
 
 Result = TypeVar("Result")
@@ -105,7 +107,23 @@ class _Step(Generic[Result]):
 def open_fitted_rows(fit: Fit, data: Any, scheduler: Any = None) -> Source:
     """The data that was fitted, read as it was then."""
     need_fit(fit)
-    return open_source(data, fit.provenance.options, scheduler, fit.design.predictors)
+    return open_for(fit, data, fit.provenance.options, scheduler)
+
+
+def open_for(fit: Fit, data: Any, options: ReadOptions, scheduler: Any) -> Source:
+    """Arrays have the fit's predictors as columns. As in `fit_arrays`, lists will do for arrays."""
+    names = fit.design.predictors
+    if isinstance(data, list) and _is_list_of_numbers(data):
+        data = ArrayTable(data, names=names)
+    elif isinstance(data, tuple) and len(data) in (2, 3) and _is_list_of_numbers(data[1]):
+        data = ArrayTable(*data, names=names)  # type: ignore[misc]
+    return open_source(data, options, scheduler, names)
+
+
+def _is_list_of_numbers(data: object) -> bool:
+    if not (isinstance(data, list) and data):
+        return False
+    return isinstance(data[0], Real | np.ndarray) or _is_list_of_numbers(data[0])
 
 
 def fold_rows(
