@@ -27,8 +27,8 @@ if TYPE_CHECKING:
     from leastwise.model.groups import fit_by
     from leastwise.model.saving import load
     from leastwise.model.settings import GradientDescent
-    from leastwise.tables import preview
     from leastwise.views.figures import plot
+    from leastwise.views.preview import preview
     from leastwise.views.report import report
     from leastwise.web import serve
 
@@ -56,8 +56,8 @@ _HOMES = {
     "model.groups": "fit_by",
     "model.saving": "load",
     "model.settings": "GradientDescent",
-    "tables": "preview",
     "views.figures": "plot",
+    "views.preview": "preview",
     "views.report": "report",
     "web": "serve",
 }

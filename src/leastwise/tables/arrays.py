@@ -35,8 +35,11 @@ def _numeric(name: str, given: Any) -> Any:
         return given.tocsr()
     if isinstance(given, np.ma.MaskedArray):
         given = np.ma.filled(given.astype(np.float64), np.nan)
+    is_dask = hasattr(given, "compute_chunk_sizes")
+    if is_dask and np.isnan(given.shape).any():
+        given = given.copy().compute_chunk_sizes()
     try:
-        array = given if hasattr(given, "chunks") and hasattr(given, "dask") else np.asarray(given)
+        array = given if is_dask else np.asarray(given)
         if array.dtype.kind == "O":
             array = array.astype(np.float64)
     except (TypeError, ValueError) as error:
@@ -56,7 +59,7 @@ def _vector(name: str, given: Any, height: int) -> Any:
         vector = vector[:, 0]
     if vector.ndim != 1:
         raise LeastwiseError(f"{name} must be one column, but its shape is {vector.shape}.")
-    if len(vector) != height and not np.isnan([height, vector.shape[0]]).any():
+    if len(vector) != height:
         raise LeastwiseError(
             f"X has {counted(height, 'row')} but {name} has {len(vector):,}. They must match."
         )

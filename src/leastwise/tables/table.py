@@ -207,7 +207,11 @@ def _open_files(given: list[Any], options: ReadOptions) -> Table:
     scratch: list[Path] = []
     try:
         files = find_files(given, scratch)
-        table = Table(files[0].open(options), options, files[1:], files)
+        for at, file in enumerate(files, 1):
+            first, others = file.open(options), files[at:]
+            if first.rows_estimate != 0:  # An empty file says little about its columns.
+                break
+        table = Table(first, options, others, files)
     except BaseException:
         _delete(scratch)
         raise

@@ -9,7 +9,7 @@ from datetime import date, datetime
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any
 
 from leastwise.errors import LeastwiseError
 from leastwise.output import StrPath, atomic
@@ -39,24 +39,25 @@ def write_table(frames: Iterable[pl.DataFrame], path: StrPath, inputs: Sequence[
                 return _write_parquet(iter(frames), scratch)
             if suffix == ".xlsx":
                 return _write_xlsx(frames, scratch)
-            return _write_text(frames, scratch, "," if suffix == ".csv" else "\t")
+            with scratch.open("wb") as stream:
+                return write_csv(frames, stream, "," if suffix == ".csv" else "\t")
         except pl.exceptions.PolarsError as error:
             raise LeastwiseError(f"Cannot write {path}: {first_line(error)}.") from error
 
 
-def _write_text(frames: Iterable[pl.DataFrame], path: Path, separator: str) -> int:
+def write_csv(frames: Iterable[pl.DataFrame], stream: IO[bytes], separator: str = ",") -> int:
+    """Returns the rows. On a terminal, control characters in cells are replaced."""
     import polars as pl
 
     rows = 0
-    with path.open("wb") as stream:
-        for at, frame in enumerate(frames):
-            if at == 0:
-                names = _defused(pl.Series(frame.columns, dtype=pl.String))
-                header = pl.DataFrame([names.to_list()], orient="row")
-                header.write_csv(stream, separator=separator, include_header=False)
-            safe = pl.DataFrame([_defused(series.alias(str(n))) for n, series in enumerate(frame)])
+    for at, frame in enumerate(frames):
+        header = pl.DataFrame([frame.columns], orient="row")
+        for part in [header, frame] if at == 0 else [frame]:
+            safe = pl.DataFrame([_defused(series.alias(str(n))) for n, series in enumerate(part)])
+            if stream.isatty():
+                safe = safe.with_columns(pl.col(pl.String).str.replace_all(r"\p{Cc}", "\ufffd"))
             safe.write_csv(stream, separator=separator, include_header=False)
-            rows += frame.height
+        rows += frame.height
     return rows
 
 

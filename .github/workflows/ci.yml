@@ -1,0 +1,18 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  ci:
+    runs-on: ubuntu-latest
+    # Debian, for its Chromium package.
+    container: python:3.11-bookworm
+    steps:
+      - uses: actions/checkout@v4
+      - run: bash .ci/run

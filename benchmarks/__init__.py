@@ -1,0 +1,1 @@
+"""Leastwise beside its peers. Run `make benchmark`, or `python -m benchmarks [SUITE...]`."""

@@ -1,0 +1,74 @@
+"""The command line: parse, call the library, show. The library is imported only when it runs."""
+
+import signal
+import sys
+from io import TextIOWrapper
+from typing import Annotated
+
+import typer
+
+from leastwise import __version__
+from leastwise.cli import fitting, models, questions
+from leastwise.cli.options import flattened
+from leastwise.errors import LeastwiseError
+from leastwise.wording import printable
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"leastwise {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _program(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Linear regression that keeps its digits, reads your spreadsheet and explains itself.
+
+    \b
+    Examples:
+      leastwise preview pay.xlsx
+      leastwise fit pay.xlsx -y Salary -x Years --predict Years=12
+      leastwise fit pay.xlsx -f "log(Salary) ~ Years + Department" --report pay.html
+    """
+
+
+for _command in (
+    fitting.fit,
+    models.predict,
+    questions.preview,
+    questions.plot,
+    questions.compare,
+    questions.unusual,
+    questions.gap,
+    models.serve,
+    models.update,
+    models.merge,
+):
+    app.command()(flattened(_command))
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    # Leaving by an exception lets half-written files be removed.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        app(prog_name="leastwise")
+    except (LeastwiseError, MemoryError) as error:
+        out_of_memory = "There is not enough memory for this model. Use fewer terms or levels."
+        message = out_of_memory if isinstance(error, MemoryError) else str(error)
+        print(*map(printable, message.split("\n")), sep="\n", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,222 @@
+"""Commands that start from a saved model."""
+
+import os
+import sys
+from glob import glob
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from leastwise.cli import console
+from leastwise.cli.cases import typed_cases
+from leastwise.cli.options import (
+    AsJson,
+    Files,
+    Level,
+    ModelFile,
+    Reading,
+    Reveal,
+    Save,
+    Scheduler,
+    option,
+)
+from leastwise.errors import LeastwiseError
+from leastwise.wording import counted, listing
+
+if TYPE_CHECKING:
+    from leastwise.engines.source import Source
+    from leastwise.model.fit import Fit
+    from leastwise.model.groups import GroupFits
+
+
+def predict(
+    model: ModelFile,
+    given: Annotated[
+        list[str] | None, Argument(metavar="FILE | NAME=VALUE", help="What to estimate.")
+    ] = None,
+    *,
+    level: Level = 0.95,
+    output: Annotated[
+        str | None, option("--output", "-o", value="FILE", help="A .csv, .parquet or .xlsx file.")
+    ] = None,
+    as_json: AsJson = False,
+    weights: Annotated[
+        str | None, option(value="COLUMN", help="Each row's weight, for its range; default 1.")
+    ] = None,
+    scheduler: Scheduler = None,
+    reading: Reading,
+) -> None:
+    """Estimate a case, or every row of a file, from a saved model.
+
+    With a file and no -o, the rows are printed as CSV.
+
+    \b
+    Examples:
+      leastwise predict pay.json Years=12 Department=Sales
+      leastwise predict pay.json candidates.xlsx -o offers.xlsx
+    """
+    from leastwise.model.fit import Fit
+    from leastwise.model.predict import open_new_rows, predict_case
+    from leastwise.model.saving import load
+    from leastwise.views.terminal import case_sections
+
+    fitted, given = load(model), given or []
+    if given and not any(map(_is_case, given)):
+        source = open_new_rows(fitted, given, reading.given(), scheduler)
+        return _predict_rows(fitted, source, Path(model), level, weights, output, as_json)
+    if output is not None or weights is not None:
+        raise LeastwiseError(
+            "-o and --weights are for a file of rows. Give one, or leave them out."
+        )
+    if not isinstance(fitted, Fit):
+        return show_groups(fitted, given, level, as_json, coefficients=False)
+    typed = typed_cases(given, fitted.design.predictors) or [{}]
+    cases = [predict_case(fitted, values, level) for values in typed]
+    if as_json:
+        return console.show_json({"predictions": [case.to_dict() for case in cases]})
+    return console.show(case_sections(fitted, cases))
+
+
+def _is_case(argument: str) -> bool:
+    """A folder may be called year=2024."""
+    return "=" in argument and not (os.path.lexists(argument) or glob(argument))  # noqa: PTH207
+
+
+def _predict_rows(
+    fitted: "Fit | GroupFits",
+    source: "Source",
+    model: Path,
+    level: float,
+    weights: str | None,
+    output: str | None,
+    as_json: bool,
+) -> None:
+    from leastwise.engines.source import Request
+    from leastwise.model.predict import with_predictions
+    from leastwise.tables.writing import write_csv, write_table
+
+    predictor = fitted.predictor(level, weights)
+    if output is not None:
+        with console.progress(source):
+            frames = with_predictions(predictor, source)
+            rows = write_table(frames, output, [model, *source.table.paths])
+        console.say(f"Wrote {counted(rows, 'row')} to {output}.")
+    if as_json:
+        _stream_json(source.map(Request(predictor.columns), predictor))
+    elif output is None:
+        write_csv(with_predictions(predictor, source), sys.stdout.buffer)
+
+
+def _stream_json(frames: Any) -> None:
+    opening = '{"predictions": ['
+    for frame in frames:
+        sys.stdout.write(opening + frame.write_json()[1:-1])
+        opening = ","
+    print("]}" if opening == "," else opening + "]}")
+
+
+def show_groups(
+    fits: "GroupFits",
+    pairs: list[str] | None,
+    level: float,
+    as_json: bool,
+    coefficients: bool = True,
+) -> None:
+    """The groups' fits, and a typed case's estimate in its own group, or else in every group."""
+    from leastwise.views.terminal import group_cases_section
+
+    typed = typed_cases(pairs, [*fits.design.predictors, fits.by])
+    cases = [
+        pair for values in typed or [{}] * (not coefficients) for pair in fits.cases(values, level)
+    ]
+    if as_json:
+        predictions = [{"group": label, **case.to_dict()} for label, case in cases]
+        document = fits.to_dict(level) if coefficients else {}
+        return console.show_json(document | ({"predictions": predictions} if cases else {}))
+    estimates = [group_cases_section(fits, cases)] if cases else []
+    return console.show([*estimates, *(fits.sections(most=None) if coefficients else [])])
+
+
+def _one_fit(path: str) -> "Fit":
+    from leastwise.model.fit import Fit
+    from leastwise.model.saving import load
+
+    if not isinstance(fitted := load(path), Fit):
+        raise LeastwiseError(f"{path} holds a fit for each group. Save one model, without --by.")
+    return fitted
+
+
+def serve(
+    model: ModelFile,
+    port: Annotated[int, Option(metavar="N", min=0, max=65535, help="The port.")] = 8000,
+    host: Annotated[str, Option(metavar="ADDRESS", help="Where to listen.")] = "127.0.0.1",
+    level: Level = 0.95,
+    reveal: Reveal = False,
+) -> None:
+    """Serve a page that gives estimates as one types.
+
+    \b
+    Example:
+      leastwise serve pay.json --port 8000
+    """
+    from leastwise.web import serve as serve_page
+
+    serve_page(_one_fit(model), host=host, port=port, level=level, reveal=reveal)
+
+
+def update(
+    model: ModelFile,
+    files: Files,
+    *,
+    save: Save = None,
+    as_json: AsJson = False,
+    scheduler: Scheduler = None,
+    reading: Reading,
+) -> None:
+    """Add rows to a saved model.
+
+    \b
+    Example:
+      leastwise update january.json february.csv --save both.json
+    """
+    from leastwise.model.predict import open_new_rows
+
+    fitted = _one_fit(model)
+    source = open_new_rows(fitted, files, reading.given(), scheduler)
+    with console.progress(source):
+        fitted = fitted.update(source)
+    _finish(fitted, save, [model, *map(str, source.table.paths)], as_json)
+
+
+def merge(
+    models: Annotated[list[str], Argument(metavar="MODEL", help="Saved fits of one formula.")],
+    save: Save = None,
+    as_json: AsJson = False,
+) -> None:
+    """Combine models fitted apart into the fit on all their rows.
+
+    \b
+    Example:
+      leastwise merge north.json south.json --save all.json
+    """
+    from leastwise.model.combine import merge as merged
+
+    resolved = [Path(model).resolve() for model in models]
+    if twice := [model for at, model in enumerate(models) if resolved[at] in resolved[:at]]:
+        raise LeastwiseError(f"{listing(twice)} is given twice, so its rows would count twice.")
+    _finish(merged(map(_one_fit, models)), save, models, as_json)
+
+
+def _finish(fitted: "Fit", path: str | None, inputs: list[str], as_json: bool) -> None:
+    from leastwise.model.saving import save
+    from leastwise.views.terminal import fit_sections
+
+    if path is not None:
+        save(fitted, path, inputs)
+    if as_json:
+        console.show_json(fitted.to_dict())
+    else:
+        console.show(fit_sections(fitted, [], 0.95))
+    if path is not None:
+        console.say(f"Wrote {path}.")

@@ -1,0 +1,162 @@
+"""Commands that put one question to a file."""
+
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+import leastwise as lw
+from leastwise.cli import console
+from leastwise.cli.cases import one_case
+from leastwise.cli.options import (
+    AsJson,
+    AsMarkdown,
+    Cases,
+    Files,
+    Level,
+    Model,
+    Reading,
+    opened,
+    option,
+)
+from leastwise.output import refuse_to_overwrite
+
+if TYPE_CHECKING:
+    from leastwise.analysis.compare import Comparison
+    from leastwise.analysis.gap import Gap
+    from leastwise.analysis.unusual import UnusualRows
+
+_KINDS = "data, fit, plane, effects, coefficients, diagnostics, learning, descent or compare."
+
+
+def _show(result: "Comparison | Gap | UnusualRows", as_json: bool, markdown: bool) -> None:
+    if as_json:
+        console.show_json(result.to_dict())
+    else:
+        console.show(result.sections(), markdown)
+
+
+def preview(
+    files: Files,
+    *,
+    rows: Annotated[int, Option(metavar="N", min=0, max=1000, help="Rows to show.")] = 5,
+    markdown: AsMarkdown = False,
+    output: Annotated[
+        str | None, option("--output", "-o", value="FIGURE", help="Draw it as PNG, SVG or PDF.")
+    ] = None,
+    reading: Reading,
+) -> None:
+    """Show a table as it will be read.
+
+    \b
+    Examples:
+      leastwise preview pay.xlsx
+      leastwise preview pay.csv --rows 10 -o table.png
+    """
+    from leastwise.tables import ReadOptions, open_table
+    from leastwise.views.preview import preview as previewed
+
+    table = open_table(files, ReadOptions(**reading.given()))
+    sections = previewed(table, rows).sections(narrow=not markdown and output is None)
+    if output is None:
+        return console.show(sections, markdown)
+    from leastwise.views.figures import save_tables
+
+    save_tables(sections, output, table.paths)
+    return console.say(f"Wrote {output}.")
+
+
+def plot(
+    kind: Annotated[str, Argument(metavar="KIND", help=_KINDS)],
+    files: Files,
+    output: Annotated[
+        str, option("--output", "-o", value="FIGURE", help="PNG, SVG or PDF; GIF for descent.")
+    ],
+    model: Model,
+    *,
+    predict: Cases = None,
+    level: Level = 0.95,
+    reading: Reading,
+) -> None:
+    """Draw the data, the fit or its checks.
+
+    \b
+    Examples:
+      leastwise plot fit salaries.csv --predict Years=12 -o fit.png
+      leastwise plot descent salaries.csv --learning-rate 0.01 -o descent.gif
+    """
+    with opened(files, reading, model.scheduler) as source:
+        refuse_to_overwrite(output, source.table.paths)
+        fitted = lw.fit(source, **model.keywords())
+        case = one_case(predict, fitted.design.predictors)
+        lw.plot(fitted, source, kind, predict=case, level=level, path=output)
+    console.say(f"Wrote {output}.")
+
+
+def compare(
+    files: Files,
+    model: Model,
+    *,
+    predict: Cases = None,
+    as_json: AsJson = False,
+    markdown: AsMarkdown = False,
+    reading: Reading,
+) -> None:
+    """Set the exact solver, descent and scikit-learn side by side.
+
+    \b
+    Example:
+      leastwise compare salaries.csv --learning-rate 0.001 --iterations 20000 --predict Years=12
+    """
+    from leastwise.model.fitting import plan
+
+    with opened(files, reading, model.scheduler) as source:
+        case = one_case(predict, plan(source, **model.keywords()).encoder.design.predictors)
+        comparison = lw.compare(source, predict=case, **model.keywords())
+    _show(comparison, as_json, markdown)
+
+
+def unusual(
+    files: Files,
+    model: Model,
+    *,
+    level: Annotated[
+        float, Option(metavar="SHARE", help="The chance of listing no row if all are ordinary.")
+    ] = 0.95,
+    as_json: AsJson = False,
+    markdown: AsMarkdown = False,
+    reading: Reading,
+) -> None:
+    """List the rows that are far from expectation.
+
+    \b
+    Example:
+      leastwise unusual pay.xlsx -f "log(Salary) ~ Years + Department" --id "Employee ID"
+    """
+    with opened(files, reading, model.scheduler) as source:
+        found = lw.unusual(lw.fit(source, **model.keywords()), source, level=level)
+    _show(found, as_json, markdown)
+
+
+def gap(
+    files: Files,
+    of: Annotated[str, option(value="COLUMN", help="The groups to compare.")],
+    model: Model,
+    *,
+    against: Annotated[
+        str | None, option(value="GROUP", help="The group to compare with; default the largest.")
+    ] = None,
+    level: Level = 0.95,
+    as_json: AsJson = False,
+    markdown: AsMarkdown = False,
+    reading: Reading,
+) -> None:
+    """Measure a difference between groups, raw and then like for like.
+
+    \b
+    Example:
+      leastwise gap pay.xlsx -f "log(Salary) ~ Years + Department + C(Level)" --of Gender
+    """
+    with opened(files, reading, model.scheduler) as source:
+        fitted = lw.fit(source, **model.keywords())
+        measured = lw.gap(fitted, source, of, against=against, level=level)
+    _show(measured, as_json, markdown)
