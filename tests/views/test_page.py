@@ -41,7 +41,7 @@ def test_a_typed_value_gives_the_librarys_estimate_and_a_bad_one_a_message(staff
     expect(page.locator("#headline")).to_have_text(headline(fit, Years=40, Department="Support"))
     expect(page.locator("#caution")).to_contain_text("extrapolation")
     page.get_by_label("Years").fill("many")
-    expect(page.locator("#error")).to_contain_text("many")
+    expect(page.locator("#error")).to_contain_text('Years cannot be "many". Give a number')
     expect(page.locator("#headline")).to_be_hidden()
 
 

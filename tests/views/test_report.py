@@ -102,3 +102,9 @@ def test_a_browser_shows_the_report_offline_with_names_as_typed(awkward, visit, 
     assert page.inner_text("h1") == "What goes with <b>x</b>"
     assert all(name in page.inner_text("table") for name in ("$a_b$", "[red][<i>k</i>]", "東京"))
     assert page.evaluate("[...document.images].filter(image => image.naturalWidth).length") == 7
+
+
+def test_a_slope_is_still_told_when_every_level_is_withheld(staff, written):
+    paired = staff.with_columns(Pair="pair-" + (pl.int_range(90) // 2).cast(str))
+    page = written(lw.fit(paired, "Pay ~ Years + Pair"), paired)
+    assert "Each extra unit of Years" in page and "pair-" not in page

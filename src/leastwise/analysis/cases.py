@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import floor, log10
 
 import numpy as np
 
@@ -137,7 +138,7 @@ def mean_and_deviation(fit: Fit, name: str) -> tuple[float, float]:
     table, at = fit.moments.tables[0, 0][0], fit.design.layout.raw[name]
     mean = table[0, at] / table[0, 0]
     variance = table[at, at] / table[0, 0] - mean * mean
-    return float(np.clip(mean.hi, *fit.ranges[name])), float(np.sqrt(max(variance.hi, 0)))
+    return float(np.clip(mean.hi, *fit.ranges[name])), max(float(variance.hi), 0.0) ** 0.5
 
 
 def round_within(fit: Fit, name: str, value: float) -> float:
@@ -146,7 +147,7 @@ def round_within(fit: Fit, name: str, value: float) -> float:
     if low == high:
         return low
     spread = min(high - low, 4 * mean_and_deviation(fit, name)[1] or high - low)
-    digits = 1 - int(np.floor(np.log10(spread)))
+    digits = 1 - floor(log10(spread))
     column = fit.design.column[name]
     whole = low.is_integer() and high.is_integer() and column.unit != "%"
     if column.kind == "boolean" or (whole and (high - low > 1 or column.kind == "date")):

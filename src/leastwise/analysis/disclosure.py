@@ -24,6 +24,7 @@ from leastwise.model.estimate import products_of
 from leastwise.model.fit import Fit
 from leastwise.model.predict import Case, predict_case
 from leastwise.tables.column import fold
+from leastwise.tables.convert import CellError
 from leastwise.wording import Note, listing
 
 FEWEST_ROWS = 3
@@ -68,9 +69,14 @@ class Disclosure:
     def label(self, name: str, index: float) -> str:
         return self.fit.coding.levels[name][int(index)].label
 
-    @cached_property
+    @property
     def typical(self) -> dict[str, float] | None:
-        """Numbers near their means, at the commonest levels; None if every case is withheld."""
+        """The commonest case; None if even that is withheld."""
+        return self.commonest if self.allows(self.commonest).all() else None
+
+    @cached_property
+    def commonest(self) -> dict[str, float]:
+        """Numbers near their means, at the commonest levels."""
         fit = self.fit
         case = {
             name: round_within(fit, name, mean_and_deviation(fit, name)[0])
@@ -82,7 +88,7 @@ class Disclosure:
                 counts = self._counts[factors][fixed]
                 fullest = np.unravel_index(np.argmax(counts), counts.shape)
                 case.update(zip(free, map(float, fullest), strict=True))
-        return case if self.allows(case).all() else None
+        return case
 
     @cached_property
     def withheld_terms(self) -> set[str]:
@@ -160,7 +166,10 @@ class Disclosure:
             factor = name if name in self.levels else factors.get(fold(name))
             is_level = factor is not None and name not in numeric_predictors(self.fit)
             known[name] = self._shown_level(factor, value) if factor and is_level else value
-        case = predict_case(self.fit, known, level)
+        try:
+            case = predict_case(self.fit, known, level)
+        except CellError as error:
+            raise _unreadable(self.fit, error.column, typed) from error
         if not self.allows(self.values_of(case)).all():
             raise LeastwiseError(
                 "Fewer than three rows have this combination, so its estimate is withheld."
@@ -196,6 +205,15 @@ class Disclosure:
             ]
             baselines[name] = ranks.index(min(ranks))
         return baselines
+
+
+def _unreadable(fit: Fit, name: str, typed: Mapping[str, Any]) -> LeastwiseError:
+    """The reader's own message speaks of rows and options, and a person at a form has neither."""
+    text = next((str(value) for key, value in typed.items() if fold(key) == fold(name)), "")
+    column = fit.design.column[name]
+    wanted = {"date": "a date, such as 2021-08-13", "boolean": "true or false"}.get(column.kind)
+    wanted = wanted or f"a number, such as 12{column.decimal or '.'}5{'%' * (column.unit == '%')}"
+    return LeastwiseError(f'{name} cannot be "{text[:80]}". Give {wanted}.')
 
 
 def _rebased(fit: Fit, baselines: Mapping[str, int]) -> Fit:

@@ -42,9 +42,11 @@ class Effect:
 
 def effects(shown: Disclosure, surface: Surface, most: int) -> Iterator[Effect]:
     """For the first `most` predictors, about the typical case."""
-    fit, typical = shown.fit, shown.typical
-    for name in fit.design.predictors[:most] if typical is not None else ():
-        assert typical is not None
+    fit, typical = shown.fit, shown.commonest
+    for name in fit.design.predictors[:most]:
+        # With no level to stand on, only what is the same at every level can be told.
+        if shown.typical is None and {name, *partners(fit, name)} & shown.levels.keys():
+            continue
         step = _step(fit, name) if _is_straight(fit, name) else None
         pairs = _pairs(shown, name, typical, step)
         differences = []

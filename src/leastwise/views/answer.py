@@ -58,7 +58,7 @@ def _typical_miss(fit: Fit) -> str:
         return f"{100 * rmse:.2g}%" if rmse < 0.5 else f"{rmse:.2g} on the log scale"
     size = round(rmse) if 1000 <= rmse < 1e15 else float(f"{rmse:.3g}")
     if response.kind == "date":
-        return f"{size:,} days"
+        return "1 day" if size == 1 else f"{size:,}".removesuffix(".0") + " days"
     return response.show(size) if response.unit else f"{size:,}".removesuffix(".0")
 
 

@@ -38,7 +38,7 @@ def value_in_words(shown: Disclosure, name: str, value: float) -> str:
 
 def held(shown: Disclosure, names: list[str], most: int = 5) -> str:
     """`Years = 7 and Department = Sales`: where the typical case has these predictors."""
-    typical = shown.typical or {}
+    typical = shown.commonest
     return listing([f"{n} = {value_in_words(shown, n, typical[n])}" for n in names], most)
 
 

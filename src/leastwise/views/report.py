@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any, cast
 
-from leastwise import __version__
 from leastwise.analysis.checks import judge
 from leastwise.analysis.disclosure import Disclosure
 from leastwise.model import text
@@ -57,7 +56,6 @@ def report(
         checks=sorted(checks, key=lambda check: not check.raised),
         raised=listing([check.name.replace("_", " ") for check in checks.raised], 10),
         reveal=reveal,
-        version=__version__,
         **_answer(scene),
         **_pictures(scene),
         **_notes(scene.shown),

@@ -132,12 +132,13 @@ def animated(figure: Figure, rewinds: Sequence[Rewind], positions: Sequence[int]
         dpi = min(80, 1100 / figure.get_figwidth())
         return Image.open(io.BytesIO(rendered(figure, "png", dpi))).convert("RGB")
 
-    palette, engine, frames = frame().quantize(255), figure.get_layout_engine(), []
+    engine, frames = figure.get_layout_engine(), []
+    frame()  # Settles the layout.
     figure.set_layout_engine(None if engine is None else "none")  # Or the axes would jitter.
     for position in positions:
         for rewind in rewinds:
             rewind(position)
-        frames.append(frame().quantize(palette=palette, dither=Image.Dither.NONE))
+        frames.append(frame().quantize(255))
     figure.set_layout_engine(engine)
     pauses = [max(160, 2400 // len(frames))] * (len(frames) - 1) + [2000]
     buffer = io.BytesIO()

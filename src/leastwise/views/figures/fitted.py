@@ -19,6 +19,9 @@ from leastwise.views.findings import held
 
 Key = list[tuple[Any, str]]
 
+# Its multiples fill an interval evenly, with no random numbers to echo those behind the data.
+_GOLDEN = (5**0.5 - 1) / 2
+
 
 def data(scene: Scene) -> list[Panel]:
     """The target against each predictor, with no model."""
@@ -108,7 +111,7 @@ def draw_rows(ax: Axes, scene: Scene, name: str) -> Any:
         return style.scatter(ax, values, actual)
     levels = scene.levels(name)
     drawn = np.isin(values, levels)
-    jitter = np.random.default_rng(0).uniform(-0.28, 0.28, drawn.sum())
+    jitter = 0.56 * ((np.arange(drawn.sum()) * _GOLDEN) % 1 - 0.5)
     return style.scatter(ax, actual[drawn], np.searchsorted(levels, values[drawn]) + jitter)
 
 
@@ -203,6 +206,8 @@ def estimate_axes(ax: Axes, scene: Scene) -> tuple[Key, str]:
     """The diagonal and the labels for actual against estimated, and a remark on the scale."""
     response = scene.fit.design.response
     ends = np.array(ax.xaxis.get_data_interval())
+    if ends[0] == ends[1]:
+        ends = np.array(ax.yaxis.get_data_interval())
     (line,) = ax.plot(ends, ends, color=style.VERMILION, linewidth=1.5, zorder=3)
     if logged := scene.fit.design.logged and ends[0] > 0:
         ax.set(xscale="log", yscale="log")
@@ -241,8 +246,8 @@ def _plane(scene: Scene, first: str, second: str, ax: Any) -> None:
         style.column_axis(axis, column)
         axis.set_pane_color((0.97, 0.975, 0.98))
         longest = len(f"{np.abs(axis.get_data_interval()).max():,.0f}")
-        axis.labelpad = 2 + min(longest, 10) * (2.6 if axis is ax.zaxis else 1.2)
-        axis.set_tick_params(pad=min(longest, 10) * (axis is ax.zaxis))
+        axis.labelpad = 2 + min(longest, 10) * (1.0 if axis is ax.xaxis else 2.6)
+        axis.set_tick_params(pad=min(longest, 10) * (axis is not ax.xaxis))
     ax.computed_zorder = False  # Or the plane would tint every point.
     ax.view_init(elev=20, azim=-60)
     ax.set_box_aspect(None, zoom=0.97)

@@ -167,7 +167,7 @@ def scatter(ax: Axes, *coordinates: Array, **options: Any) -> Any:
         "zorder": 2,
     }
     many = count > _MOST_VECTOR_POINTS and ax.name != "3d"
-    return ax.scatter(*coordinates, rasterized=many, **(defaults | options))  # type: ignore[arg-type]
+    return ax.scatter(*coordinates, rasterized=many, **(defaults | options))
 
 
 def legend(ax: Axes, entries: Sequence[tuple[Any, str]]) -> None:
