@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from leastwise.model.fit import Fit
     from leastwise.model.fitting import fit, fit_arrays
     from leastwise.model.groups import fit_by
-    from leastwise.model.saving import load
+    from leastwise.model.model_file import load, load_groups
     from leastwise.model.settings import GradientDescent
     from leastwise.views.figures import plot
     from leastwise.views.preview import preview
@@ -34,9 +34,9 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Fit", "GradientDescent", "LeastwiseError", "anova", "check", "compare", "cross_validate",
-    "f_test", "fit", "fit_arrays", "fit_by", "gap", "gradient", "leave_one_out", "load", "loss",
-    "mae", "merge", "mse", "plot", "preview", "r_squared", "report", "residuals", "rmse", "serve",
-    "unusual", "vif",
+    "f_test", "fit", "fit_arrays", "fit_by", "gap", "gradient", "leave_one_out", "load",
+    "load_groups", "loss", "mae", "merge", "mse", "plot", "preview", "r_squared", "report",
+    "residuals", "rmse", "serve", "unusual", "vif",
 ]  # fmt: skip
 
 # Each name loads only what it needs, when it is first used.
@@ -54,7 +54,7 @@ _HOMES = {
     "model.fit": "Fit",
     "model.fitting": "fit fit_arrays",
     "model.groups": "fit_by",
-    "model.saving": "load",
+    "model.model_file": "load load_groups",
     "model.settings": "GradientDescent",
     "views.figures": "plot",
     "views.preview": "preview",

@@ -11,7 +11,7 @@ from leastwise.core.dd import Array
 from leastwise.core.solve import solve_submodel
 from leastwise.design.coding import find_level
 from leastwise.design.rows import Encoder
-from leastwise.design.selection import row_names
+from leastwise.design.selection import id_column, row_names
 from leastwise.design.specify import column_name, interned
 from leastwise.design.terms import Category, Design, term_name, term_variables
 from leastwise.engines.source import Source
@@ -101,7 +101,7 @@ def gap(
     """
     source = open_fitted_rows(fit, data)
     source.need_second_pass("A gap")
-    id = fit.provenance.selection.id if id is None else source.table.resolve(column_name("id", id))
+    id = id_column(source.table, fit.provenance.selection.id if id is None else id)
     column = source.table.column(column_name("of", of))
     whole = _with_groups(fit, source, column)
     groups = whole.coding.levels[column.name]

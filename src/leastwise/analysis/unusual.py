@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from leastwise.analysis.outliers import FEWEST_DF, MOST_LISTED, Outlier, outliers
-from leastwise.design.specify import column_name
+from leastwise.design.selection import id_column
 from leastwise.errors import LeastwiseError
 from leastwise.model.display import Displayed, Section
 from leastwise.model.fit import Fit
@@ -98,7 +98,7 @@ def unusual(fit: Fit, data: Any, id: str | None = None, level: float = 0.95) -> 
     """The fitted rows that are far from expectation, named by the column `id` or by line."""
     source = open_fitted_rows(fit, data)
     source.need_second_pass("Looking for unusual rows")
-    id = fit.provenance.selection.id if id is None else source.table.resolve(column_name("id", id))
+    id = id_column(source.table, fit.provenance.selection.id if id is None else id)
     if not fit.is_least_squares or fit.n - fit.rank <= FEWEST_DF:
         raise LeastwiseError(
             "Unusual rows are judged against a least-squares fit with rows to spare. "

@@ -1,6 +1,6 @@
 """`leastwise fit`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -126,7 +126,7 @@ def _answer_extras(
     if extras.anova:
         results["anova"] = lw.anova(fitted)
     if extras.against is not None:
-        other = model.keywords() | {"formula": extras.against, "target": None, "features": None}
+        other = replace(model, formula=extras.against, target=None, features=None).keywords()
         results["nested_test"] = lw.f_test(fitted, lw.fit(source, **other))
     is_small = fitted.n * len(fitted.coding.columns) <= _CHECKED_CELLS
     if is_small if extras.check is None else extras.check:
@@ -152,7 +152,7 @@ def _write(
 ) -> list[str]:
     inputs = source.table.paths
     if outputs.save is not None:
-        from leastwise.model.saving import save
+        from leastwise.model.model_file import save
 
         save(fitted, outputs.save, inputs)
     if outputs.residuals is not None:
@@ -181,7 +181,7 @@ def _fit_groups(
 ) -> None:
     from leastwise.cli.models import show_groups
     from leastwise.model.groups import fit_by
-    from leastwise.model.saving import save
+    from leastwise.model.model_file import save
 
     asked = vars(extras) | {"report": outputs.report, "residuals": outputs.residuals}
     if unfit := [f"--{name}" for name, value in asked.items() if value]:

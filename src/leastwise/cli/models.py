@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+import leastwise as lw
 from leastwise.cli import console
 from leastwise.cli.cases import typed_cases
 from leastwise.cli.options import (
@@ -27,7 +28,8 @@ from leastwise.wording import counted, listing
 if TYPE_CHECKING:
     from leastwise.engines.source import Source
     from leastwise.model.fit import Fit
-    from leastwise.model.groups import GroupFits
+    from leastwise.model.group_fits import GroupFits, GroupPredictor
+    from leastwise.model.predict import Predictor
 
 
 def predict(
@@ -57,14 +59,21 @@ def predict(
       leastwise predict pay.json candidates.xlsx -o offers.xlsx
     """
     from leastwise.model.fit import Fit
-    from leastwise.model.predict import open_new_rows, predict_case
-    from leastwise.model.saving import load
+    from leastwise.model.group_fits import GroupPredictor
+    from leastwise.model.model_file import load_either
+    from leastwise.model.predict import Predictor, open_new_rows, predict_case
     from leastwise.views.terminal import case_sections
 
-    fitted, given = load(model), given or []
+    fitted, given = load_either(model), given or []
     if given and not any(map(_is_case, given)):
-        source = open_new_rows(fitted, given, reading.given(), scheduler)
-        return _predict_rows(fitted, source, Path(model), level, weights, output, as_json)
+        predictor: Predictor | GroupPredictor
+        if isinstance(fitted, Fit):
+            source = open_new_rows(fitted, given, reading.given(), scheduler)
+            predictor = Predictor(fitted, level, weights)
+        else:
+            source = fitted.open(given, reading.given(), scheduler)
+            predictor = GroupPredictor(fitted, level, weights)
+        return _predict_rows(predictor, source, Path(model), output, as_json)
     if output is not None or weights is not None:
         raise LeastwiseError(
             "-o and --weights are for a file of rows. Give one, or leave them out."
@@ -84,11 +93,9 @@ def _is_case(argument: str) -> bool:
 
 
 def _predict_rows(
-    fitted: "Fit | GroupFits",
+    predictor: "Predictor | GroupPredictor",
     source: "Source",
     model: Path,
-    level: float,
-    weights: str | None,
     output: str | None,
     as_json: bool,
 ) -> None:
@@ -96,7 +103,6 @@ def _predict_rows(
     from leastwise.model.predict import with_predictions
     from leastwise.tables.writing import write_csv, write_table
 
-    predictor = fitted.predictor(level, weights)
     if output is not None:
         with console.progress(source):
             frames = with_predictions(predictor, source)
@@ -138,15 +144,6 @@ def show_groups(
     return console.show([*estimates, *(fits.sections(most=None) if coefficients else [])])
 
 
-def _one_fit(path: str) -> "Fit":
-    from leastwise.model.fit import Fit
-    from leastwise.model.saving import load
-
-    if not isinstance(fitted := load(path), Fit):
-        raise LeastwiseError(f"{path} holds a fit for each group. Save one model, without --by.")
-    return fitted
-
-
 def serve(
     model: ModelFile,
     port: Annotated[int, Option(metavar="N", min=0, max=65535, help="The port.")] = 8000,
@@ -162,7 +159,7 @@ def serve(
     """
     from leastwise.web import serve as serve_page
 
-    serve_page(_one_fit(model), host=host, port=port, level=level, reveal=reveal)
+    serve_page(lw.load(model), host=host, port=port, level=level, reveal=reveal)
 
 
 def update(
@@ -182,7 +179,7 @@ def update(
     """
     from leastwise.model.predict import open_new_rows
 
-    fitted = _one_fit(model)
+    fitted = lw.load(model)
     source = open_new_rows(fitted, files, reading.given(), scheduler)
     with console.progress(source):
         fitted = fitted.update(source)
@@ -200,16 +197,14 @@ def merge(
     Example:
       leastwise merge north.json south.json --save all.json
     """
-    from leastwise.model.combine import merge as merged
-
     resolved = [Path(model).resolve() for model in models]
     if twice := [model for at, model in enumerate(models) if resolved[at] in resolved[:at]]:
         raise LeastwiseError(f"{listing(twice)} is given twice, so its rows would count twice.")
-    _finish(merged(map(_one_fit, models)), save, models, as_json)
+    _finish(lw.merge(map(lw.load, models)), save, models, as_json)
 
 
 def _finish(fitted: "Fit", path: str | None, inputs: list[str], as_json: bool) -> None:
-    from leastwise.model.saving import save
+    from leastwise.model.model_file import save
     from leastwise.views.terminal import fit_sections
 
     if path is not None:

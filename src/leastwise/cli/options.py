@@ -81,7 +81,7 @@ class Model:
     cluster: Annotated[str | None, option(value="COLUMN", help="Clustered errors.")] = None
     id: Annotated[str | None, option(value="COLUMN", help="The column that names rows.")] = None
     exclude: Annotated[
-        list[str] | None, option(value="ID", help="Leave out a row, by --id or else by line.")
+        list[str] | None, option(value="ID", help="Leave out a row, by id or as 'line 61'.")
     ] = None
     solver: Annotated[
         str | None, option(value="exact|gd", help="Solve exactly (default) or by descent.")

@@ -1,8 +1,11 @@
 """A column's values as integer keys, for categories, groups and clusters."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from leastwise.core.dd import Array
+from leastwise.core.groups import sorted_runs
 from leastwise.core.moments import Keys
 from leastwise.errors import LeastwiseError
 from leastwise.tables import Block, Column
@@ -29,6 +32,12 @@ def subset(keys: Keys, rows: Array) -> Keys:
     """The keys of some of the rows, again with no label that does not occur."""
     present, codes = np.unique(keys.codes[rows], return_inverse=True)
     return Keys(codes, [keys.labels[index] for index in present.tolist()])
+
+
+def members(keys: Keys) -> Iterator[tuple[str, Array]]:
+    """Each label, with the positions of its rows."""
+    order, starts = sorted_runs(keys.codes)
+    return zip(keys.labels, np.split(order, starts[1:]), strict=False)
 
 
 def _renumbered(codes: Array, size: int) -> tuple[Array, Array]:

@@ -82,10 +82,9 @@ class Encoder:
     def columns(self) -> list[Column]:
         """The columns that a block must have."""
         design = self.design
-        if not self.fitting:
-            return [design.column[name] for name in design.predictors]
+        own = design.columns if self.fitting else [design.column[n] for n in design.predictors]
         extra = filter(None, [self.by, self.selection.group_column])
-        return list({column.name: column for column in [*extra, *design.columns]}.values())
+        return list({column.name: column for column in [*extra, *own]}.values())
 
     @cached_property
     def plain(self) -> bool:
@@ -115,7 +114,10 @@ class Encoder:
         if self.fitting and design.weights is not None:
             weights = np.ascontiguousarray(block.numbers[design.weights][used], dtype=np.float64)
         factors = {name: keys_of(block, design.column[name], used) for name in design.factors}
-        labelled = [design.column.get(design.cluster or ""), self.by] if self.fitting else []
+        labelled = [
+            design.column[design.cluster] if self.fitting and design.cluster else None,
+            self.by,
+        ]
         labels = {column.name: keys_of(block, column, used) for column in labelled if column}
         columns = _NumericColumns(self, block, used).computed(height)
         return Rows(block, used, columns, factors, weights, labels, losses)

@@ -183,8 +183,10 @@ def open_on_dask(data: Any, options: ReadOptions, scheduler: Any) -> Source:
     try:
         if is_frame:
             source: Source = _FrameSource(data, options, client)
+        elif isinstance(table, ArrayTable):
+            source = _ArraySource(table, client)
         else:
-            source = (_ArraySource if isinstance(table, ArrayTable) else DaskSource)(table, client)
+            source = DaskSource(table, client)
     except BaseException:
         close()
         raise

@@ -288,7 +288,7 @@ class Fit(Displayed):
 
     def save(self, path: StrPath) -> None:
         """Write the model as JSON, which `load` reads. It holds no rows."""
-        from leastwise.model.saving import save
+        from leastwise.model.model_file import save
 
         save(self, path)
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal, Unpack
 
 from leastwise.design.rows import Encoder
-from leastwise.design.selection import Selection
-from leastwise.design.specify import array_design, column_name, listed, specify
+from leastwise.design.selection import excluding
+from leastwise.design.specify import array_design, column_name, specify
 from leastwise.engines.source import Source, open_source
 from leastwise.errors import LeastwiseError
 from leastwise.model.estimate import Labels, coded, estimate, need_enough_rows, need_rows
@@ -57,7 +57,7 @@ def fit(
 
     `weights` and `cluster` name columns. `ridge` is a penalty, or "cv" to choose one. `se` is "HC0"
     to "HC3" for robust errors. `exclude` lists rows to leave out, by their value in the `id` column
-    or else by line. `scheduler` is a Dask address or client, whose workers then read the files.
+    or as "line 61". `scheduler` is a Dask address or client, whose workers then read the files.
     The other keywords say how to read a file, as `missing=["-200"]` does.
     """
     return plan(
@@ -116,18 +116,11 @@ def plan(
         table, formula, target, features, intercept=bool(intercept), weights=weights,
         cluster=cluster, reserved=[name for name in (id, by) if name is not None],
     )  # fmt: skip
-    selection = Selection(
-        None if id is None else table.resolve(id), frozenset(map(_row_name, listed(exclude)))
-    )
+    selection = excluding(table, id, exclude)
     encoder = Encoder(design, selection=selection, by=None if by is None else table.column(by))
     if settings.se != "classical":
         source.need_second_pass("A robust or clustered standard error")
     return Plan(source, encoder, settings, tuple(notes))
-
-
-def _row_name(given: object) -> str:
-    """Ids with a gap among them are floats in pandas, and 500.0 is still row 500."""
-    return str(given).strip() if isinstance(given, str) else str(given).removesuffix(".0")
 
 
 @dataclass(frozen=True)
@@ -164,12 +157,11 @@ class Plan:
     def provenance(self, gathered: Gathered) -> Provenance:
         table, selection, losses = self.source.table, self.encoder.selection, gathered.losses
         if absent := sorted(selection.excluded - set(losses.excluded)):
-            how = f"has {selection.id}" if selection.id else "is on line"
-            hint = (
-                "Check the ids." if selection.id else "To exclude by id, name its column with --id."
-            )
+            problem = f"has {selection.id}" if selection.id else "is"
+            hint = "Check the ids" if selection.id else "For an id, name its column with --id"
             raise LeastwiseError(
-                f"No row {how} {listing(absent)}, so it cannot be excluded. {hint}"
+                f"No row {problem} {listing(absent)}, so it cannot be excluded. "
+                f'{hint}; a line is written "line 61".'
             )
         notes = (*self.notes, *table.notes(gathered.record, self.encoder.columns))
         anonymous = replace(losses, excluded=+Counter({"": losses.excluded.total()}))

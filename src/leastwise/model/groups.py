@@ -2,100 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import numpy as np
-
-from leastwise.core.groups import sorted_runs
 from leastwise.core.solve import solve_groups
 from leastwise.design.coding import Level, in_order
+from leastwise.design.keys import members
 from leastwise.design.rows import Losses
 from leastwise.design.selection import Selection
 from leastwise.design.specify import column_name
 from leastwise.engines.source import Request
 from leastwise.errors import LeastwiseError
 from leastwise.model import sandwich
-from leastwise.model.display import Displayed, Section
 from leastwise.model.estimate import coded, estimate, need_enough_rows, need_rows, products_of
 from leastwise.model.fit import Fit
 from leastwise.model.fitting import Plan, plan
 from leastwise.model.gather import Gathered, gather
+from leastwise.model.group_fits import GroupFits
 from leastwise.model.provenance import Provenance
 from leastwise.model.second_pass import Scorer
-from leastwise.model.text import share
 from leastwise.tables import Block
-from leastwise.wording import Note, counted, figure
-
-if TYPE_CHECKING:
-    import polars as pl
 
 _BATCH_TERMS = 24
-_SHOWN_GROUPS = 20
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class GroupFits(Displayed, Mapping[str, Fit]):
-    """The fit of each group, by its label. `failures` gives the reason for each that has none."""
-
-    by: str
-    formula: str
-    failures: dict[str, str]
-    notes: list[Note]
-    # A Fit costs more to make than to solve, so each is made when it is asked for.
-    _makers: dict[str, Callable[[], Fit]] = field(default_factory=dict)
-
-    def __getitem__(self, label: object) -> Fit:
-        if str(label) in self.failures:
-            raise KeyError(f"{label} has no fit. {self.failures[str(label)]}")
-        return self._makers[str(label)]()
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._makers)
-
-    def __len__(self) -> int:
-        return len(self._makers)
-
-    def table(self) -> pl.DataFrame:
-        """A row for each group and term: estimate and standard error, with the group's n and R²."""
-        import polars as pl
-
-        rows = [
-            (label, name, value, error, fit.n, fit.r_squared)
-            for label, fit in self.items()
-            for (name, value), error in zip(
-                fit.coefficients.items(), fit.standard_errors.values(), strict=True
-            )
-        ]
-        schema = {"group": str, "term": str, "estimate": float, "std_error": float}
-        return pl.DataFrame(rows, schema | {"n": int, "r_squared": float}, orient="row")
-
-    def to_dict(self, level: float = 0.95) -> dict[str, Any]:
-        return {
-            "by": self.by,
-            "formula": self.formula,
-            "groups": [{"group": label, **fit.to_dict(level)} for label, fit in self.items()],
-            "failures": [{"group": label, "reason": why} for label, why in self.failures.items()],
-            "notes": [dict(vars(note)) for note in self.notes],
-        }
-
-    def sections(self, most: int | None = _SHOWN_GROUPS) -> list[Section]:
-        fits = {label: self[label] for label in list(self)[:most]}
-        names = list(dict.fromkeys(name for fit in fits.values() for name in fit.coding.names))
-        cells = [[self.by, "Rows", "R²", *names]] + [
-            [
-                label,
-                f"{fit.n:,}",
-                share(fit.r_squared),
-                *map(figure, map(fit.coefficients.get, names)),
-            ]
-            for label, fit in fits.items()
-        ]
-        remarks = [f"{label} has no fit. {why}" for label, why in self.failures.items()][:most]
-        title = f"{self.formula}, for {counted(len(self), 'group')} of {self.by}"
-        return [Section(title, cells=cells, remarks=remarks + [n.message for n in self.notes])]
 
 
 def fit_by(data: Any, formula: str | None = None, *, by: str, **options: Any) -> GroupFits:
@@ -120,13 +50,13 @@ def _solved(planned: Plan, precise: bool) -> tuple[GroupFits, dict[str, str]] | 
     groups = in_order([Level(key, spellings.get(key, key), 0) for key in moments.groups])
     place = {key: index for index, key in enumerate(moments.groups)}
     notes = [*whole.notes, *whole.row_notes(moments.rows)]
-    fits = GroupFits(by.name, planned.encoder.design.formula, {}, notes)
+    fits = GroupFits(by, planned.encoder.design, whole.cell_options, notes)
     solver = _GroupSolver(planned, gathered, whole, precise)
     for group in groups:
         try:
             if (maker := solver.maker(place[group.key])) is None:
                 return None
-            fits._makers[group.label] = maker
+            fits.makers[group.label] = maker
         except LeastwiseError as error:
             fits.failures[group.label] = str(error)
     return fits, {group.key: group.label for group in groups}
@@ -157,7 +87,7 @@ class _GroupSolver:
         coding, moments = coded(self.design, self.moments.group(index), self.labels, ridge)
         need_enough_rows(moments.rows, coding, self.settings, self.bare)
         fit = estimate(coding, moments, self.settings, self._provenance(index), self.final)
-        return None if fit is None else partial(_itself, fit)
+        return None if fit is None else partial(replace, fit)
 
     def _from_batch(self, index: int) -> Fit:
         assert self.batch is not None
@@ -172,23 +102,16 @@ class _GroupSolver:
         return Provenance(self.bare.options, within, self.bare.losses)
 
 
-def _itself(fit: Fit) -> Fit:
-    return fit
-
-
 def _with_robust_errors(planned: Plan, fits: GroupFits, labels: dict[str, str]) -> GroupFits:
     encoder = planned.encoder
     scorers = {label: Scorer(fit) for label, fit in fits.items() if sandwich.needs_sandwich(fit)}
 
     def step(block: Block) -> dict[str, Any]:
         rows = encoder(block)
-        codes, keys = rows.labels[fits.by]
-        order, starts = sorted_runs(codes)
-        members = zip((labels[key] for key in keys), np.split(order, starts[1:]), strict=False)
         return {
-            label: sandwich.scores(scorers[label](rows.take(picked)))
-            for label, picked in members
-            if label in scorers
+            labels[key]: sandwich.scores(scorers[labels[key]](rows.take(picked)))
+            for key, picked in members(rows.labels[fits.by])
+            if labels[key] in scorers
         }
 
     def merge(a: dict[str, Any], b: dict[str, Any]) -> dict[str, Any]:
@@ -197,8 +120,8 @@ def _with_robust_errors(planned: Plan, fits: GroupFits, labels: dict[str, str]) 
     totals = planned.source.fold(Request(encoder.columns, encoder.selection.keep), step, merge)
     for label, total in totals.items():
         try:
-            fits._makers[label] = partial(_itself, sandwich.with_scores(scorers[label].fit, total))
+            fits.put(label, sandwich.with_scores(scorers[label].fit, total))
         except LeastwiseError as error:
             fits.failures[label] = str(error)
-            del fits._makers[label]
+            del fits.makers[label]
     return fits

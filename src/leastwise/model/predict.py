@@ -25,7 +25,13 @@ from leastwise.wording import listing
 if TYPE_CHECKING:
     import polars as pl
 
+    from leastwise.model.group_fits import GroupPredictor
+
 _RANGES = ("lower", "upper", "mean_lower", "mean_upper")
+
+
+def value_names(level: float | None) -> list[str]:
+    return ["estimate", *(() if level is None else _RANGES)]
 
 
 class Predictor:
@@ -36,7 +42,7 @@ class Predictor:
         self.fit, self.weights = fit, weights
         self.encoder = Encoder(fit.design, fitting=False)
         self.columns = self.encoder.columns + ([] if weights is None else [Column(weights)])
-        self.names = ["estimate", *(() if level is None else _RANGES)]
+        self.names = value_names(level)
         self.multiplier = 0.0
         if level is not None and checked_level(level) and fit.sigma is not None:
             self.multiplier = t_quantile(level, fit.n - fit.rank)
@@ -115,10 +121,9 @@ def predict(
 
 
 def with_predictions(
-    fit: Fit, source: Source, level: float, weights: str | None = None
+    predictor: Predictor | GroupPredictor, source: Source
 ) -> Iterator[pl.DataFrame]:
     """Every row and column of the source, a block at a time, with the predictions after them."""
-    predictor = Predictor(fit, level, weights)
     request = Request(predictor.columns, source.table.names)
     return source.map(request, lambda block: beside(block.cells, predictor(block)))
 

@@ -10,9 +10,11 @@ import msgspec
 from leastwise.design.coding import Level
 from leastwise.design.terms import Design
 from leastwise.model.settings import Settings
+from leastwise.tables import Column
 from leastwise.wording import Note
 
 FORMAT = "leastwise-model"
+GROUPS_FORMAT = "leastwise-groups"
 VERSION = 1
 
 Count = Annotated[int, msgspec.Meta(ge=0, lt=2**62)]
@@ -113,3 +115,20 @@ class SavedModel(_Strict):
     sandwich: SavedSandwich | None
     descent: SavedDescent | None
     moments: SavedMoments
+
+
+class Checksum(msgspec.Struct):
+    checksum: int
+
+
+class SavedGroups(_Strict):
+    """`models` holds a whole `SavedModel` for each of `labels`."""
+
+    format: str
+    version: int
+    checksum: int
+    by: Column
+    labels: list[str]
+    failures: dict[str, str]
+    notes: list[Note]
+    models: list[msgspec.Raw]

@@ -1,4 +1,4 @@
-"""Writing a fit to JSON and reading it back. Loading only checks and reshapes numbers."""
+"""A fit as JSON, and back. Decoding only checks and reshapes numbers."""
 
 from __future__ import annotations
 
@@ -6,8 +6,6 @@ import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain
-from os import PathLike
-from pathlib import Path
 from typing import Any, cast
 
 import msgspec
@@ -20,79 +18,33 @@ from leastwise.design.coding import Coding
 from leastwise.design.limits import MOST_MOMENTS
 from leastwise.design.rows import Losses
 from leastwise.design.specify import interned
-from leastwise.errors import LeastwiseError
 from leastwise.model import saved_format as saved
 from leastwise.model.descent import Descent
 from leastwise.model.fit import Fit
 from leastwise.model.inference import Sandwich
 from leastwise.model.provenance import Provenance
-from leastwise.output import StrPath, atomic
 from leastwise.tables import ReadOptions
 from leastwise.wording import Note
 
 SAVED_STEPS = 1_000
-_ADVICE = "Use a file written by --save or fit.save."
 
 
-def save(fit: Fit, path: StrPath, inputs: Iterable[StrPath] = ()) -> None:
-    # A Fit does not know its source, so this is what keeps it from replacing its own data.
-    target = _path(path)
-    if target.is_file() and target.stat().st_size and not _looks_like_json(target):
-        raise LeastwiseError(
-            f"{path} exists and is not a model, and would be lost. Choose another name."
-        )
+def encode(fit: Fit) -> bytes:
     document = _document(fit)
     description = saved.Description(
         document.design, document.levels, document.settings, document.reading
     )
     document.checksum = _checksum(document, description)
-    with atomic(path, inputs) as scratch:
-        scratch.write_bytes(msgspec.json.encode(document) + b"\n")
+    return msgspec.json.encode(document)
 
 
-def load(path: StrPath) -> Fit:
-    """Open a model that `Fit.save` wrote. Nothing in the file is run as code."""
-    try:
-        target = _path(path)
-        text = target.read_text("utf-8-sig") if _looks_like_json(target) else ""
-        header = msgspec.json.decode(text, type=saved.Header)
-    except OSError as error:
-        raise LeastwiseError(f"Cannot read {path}: {error.strerror}. {_ADVICE}") from None
-    except (msgspec.MsgspecError, UnicodeError, RecursionError):
-        header = saved.Header("", 0)
-    if header.format != saved.FORMAT:
-        raise LeastwiseError(f"{path} is not a Leastwise model, or is damaged. {_ADVICE}")
-    if header.version > saved.VERSION:
-        raise LeastwiseError(
-            f"{path} is in format version {header.version}, from a newer Leastwise; this one reads "
-            f"up to version {saved.VERSION}. Upgrade Leastwise to open it."
-        )
-    try:
-        document = msgspec.json.decode(text, type=saved.SavedModel)
-        checksum = _checksum(document, msgspec.json.decode(text, type=saved.Description))
-        if (document.version, document.checksum) != (saved.VERSION, checksum):
-            raise ValueError("it has changed since it was saved")
-        return _fit(document)
-    except (msgspec.MsgspecError, ValueError, LookupError, RecursionError) as error:
-        raise LeastwiseError(
-            f"{path} is damaged ({str(error)[:200]}). Restore it from a copy, or refit."
-        ) from None
-
-
-def _path(given: object) -> Path:
-    if not isinstance(given, str | PathLike):
-        raise LeastwiseError(
-            f'Give the name of a file, such as "model.json", not {type(given).__name__}.'
-        )
-    return Path(given).expanduser()
-
-
-def _looks_like_json(path: Path) -> bool:
-    try:
-        with path.open("rb") as stream:
-            return stream.read(64).lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{")
-    except PermissionError:
-        return False
+def decode(text: str | msgspec.Raw) -> Fit:
+    """Raises a ValueError or a LookupError, or msgspec's own, if the model is not whole."""
+    document = msgspec.json.decode(text, type=saved.SavedModel)
+    checksum = _checksum(document, msgspec.json.decode(text, type=saved.Description))
+    if (document.version, document.checksum) != (saved.VERSION, checksum):
+        raise ValueError("it has changed since it was saved")
+    return _fit(document)
 
 
 def _flat(array: Array) -> list[Any]:
@@ -103,7 +55,7 @@ def _document(fit: Fit) -> saved.SavedModel:
     one, options, losses = fit.solution, fit.provenance.options, fit.provenance.losses
     reading = saved.SavedReading(
         options.missing, cast(Any, options.dash), losses.incomplete, losses.weightless,
-        losses.excluded.total(), dict(losses.missing), tuple(map(_discreet, fit.provenance.notes)),
+        losses.excluded.total(), dict(losses.missing), tuple(map(discreet, fit.provenance.notes)),
     )  # fmt: skip
     solution = saved.SavedSolution(
         _flat(one.coefficients), _flat(one.kept), fit.rss, float(one.tss), bool(one.vouched),
@@ -122,7 +74,7 @@ def _document(fit: Fit) -> saved.SavedModel:
     )  # fmt: skip
 
 
-def _discreet(note: Note) -> Note:
+def discreet(note: Note) -> Note:
     """A suspected code is an extreme of its column, which may be the target, so it is not saved."""
     if note.code != "suspected_missing_code":
         return note

@@ -15,7 +15,7 @@ from leastwise.wording import counted, figure
 
 if TYPE_CHECKING:
     from leastwise.analysis.validation import HeldOutError
-    from leastwise.model.groups import GroupFits
+    from leastwise.model.group_fits import GroupFits
 
 
 def fit_sections(fit: Fit, cases: Sequence[Case], level: float) -> list[Section]:
