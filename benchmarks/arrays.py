@@ -40,24 +40,22 @@ def as_frame(X, y):
     return pl.DataFrame({f"x{j}": np.ascontiguousarray(x) for j, x in enumerate(X.T)} | {"y": y})
 
 
-def polars_ds(X, y, weights):
+def polars_ds(X, y):
     """It is handed a frame that is already built."""
     import polars_ds as pds
 
     frame = as_frame(X, y)
-    fit = pds.lin_reg(
-        *frame.columns[:-1], target="y", add_bias=True, weights=None if weights is None else "w"
-    )
-    frame = frame if weights is None else frame.with_columns(w=weights)
+    fit = pds.lin_reg(*frame.columns[:-1], target="y", add_bias=True)
     return lambda: frame.select(fit)
 
 
 def against_peers(label, X, y, weights=None, with_scikit_learn=None):
     width = X.shape[1]
     peers = {"NumPy": partial(normal_equations, X, y, weights)}
-    if find_spec("sklearnex") and weights is None:  # With weights it hands over to scikit-learn.
-        peers["intelex"] = partial(intelex, X, y)
-    peers["polars-ds"] = polars_ds(X, y, weights)
+    # With weights, intelex hands over to scikit-learn, and polars-ds fails on Polars 2.
+    if weights is None:
+        peers |= {"intelex": partial(intelex, X, y)} if find_spec("sklearnex") else {}
+        peers["polars-ds"] = polars_ds(X, y)
     given = [X, y] if weights is None else [X, y, weights]
     slow = [lambda: LinearRegression().fit(X, y)] if with_scikit_learn else []
     mine, floor, *others = best_times(

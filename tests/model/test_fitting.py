@@ -36,7 +36,8 @@ def test_rows_are_excluded_by_id_or_by_line(tmp_path):
     expected = lw.fit(rows[2:], "y ~ x")
     for fit in (
         lw.fit(path, "y ~ x", id="key", exclude=[500, "501"]),
-        lw.fit(path, "y ~ x", exclude=[2, 3]),
+        lw.fit(path, "y ~ x", exclude=["line 2", "line 3 of rows.csv"]),
+        lw.fit(path, "y ~ x", exclude=[500, 501]),
         lw.fit(path, "y ~ x", id="key", exclude=np.array([500.0, 501.0])),
     ):
         assert_same_fit(fit, expected)

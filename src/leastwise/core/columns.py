@@ -2,12 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 
 import numpy as np
 
 from leastwise.core.dd import Array
+
+
+@contextmanager
+def unbuffered() -> Iterator[None]:
+    """For arithmetic on tiles, where NaN and infinity are caught from the result.
+
+    NumPy copies broadcast rows shorter than its buffer into it, which triples the time.
+    """
+    with np.errstate(all="ignore"):
+        np.setbufsize(512)
+        yield
 
 
 class Columns:

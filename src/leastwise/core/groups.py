@@ -11,9 +11,7 @@ from leastwise.core.columns import Columns
 from leastwise.core.dd import DD, Array, two_sum
 from leastwise.core.precise import cut, weighted
 
-# Sums of 2¹⁵ slices of 37 bits are exact.
-_MOST_ROWS = 1 << 15
-_BITS = 37
+_CACHED_CELLS = 32_000
 
 
 def sorted_runs(keys: Array) -> tuple[Array, Array]:
@@ -65,7 +63,7 @@ def _sliced_sums(
 ) -> DD:  # fmt: skip
     sums = DD(np.zeros((key_count, len(left), len(right))))
     order, _ = sorted_runs(keys)
-    step = min(_MOST_ROWS, max(1024, 32_000 // columns.width))
+    step = max(1024, _CACHED_CELLS // columns.width)
     for start in range(0, len(order), step):
         rows = order[start : start + step]
         starts = np.flatnonzero(np.diff(keys[rows], prepend=-1))
@@ -85,6 +83,6 @@ def _run_sums(terms: DD, starts: Array) -> DD:
     """Sums over runs along the last axis, each cut on its own grid: groups differ in scale."""
     bounds = np.maximum.reduceat(np.abs(terms.hi), starts, axis=1)
     bounds = np.repeat(bounds, np.diff(starts, append=terms.shape[1]), axis=1)
-    slices, remainders = cut(terms.hi, terms.lo, bounds, _BITS, 2)
-    first, second, rest = (np.add.reduceat(x, starts, axis=1) for x in (*slices, remainders[-1]))
-    return two_sum(first, second) + DD(rest)
+    pieces = np.add.reduceat(cut(terms.hi, terms.lo, bounds)[:4], starts, axis=2)
+    first, rest, third, second = pieces
+    return two_sum(first, second) + two_sum(third, rest)

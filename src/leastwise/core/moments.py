@@ -17,12 +17,13 @@ from typing import NamedTuple
 import numpy as np
 
 from leastwise.core import precise
-from leastwise.core.columns import Columns
+from leastwise.core.columns import Columns, unbuffered
 from leastwise.core.dd import DD, Array
 from leastwise.core.groups import products_by_key, sorted_runs
 
 # Below this many cells the precise kernel finishes before Numba would have loaded.
 FAST_FROM_CELLS = 1_000_000
+_LARGE_GROUP_CELLS = 20_000
 
 
 class Part(NamedTuple):
@@ -188,9 +189,9 @@ def accumulate(
             keys += factors[name].codes
         return keys, (len(labels), *(len(factors[name].labels) for name in names))
 
-    with np.errstate(all="ignore"):
+    with unbuffered():
         plain = _plain_moments(columns, weights, groups, fast)
-        tables, counts = {(0, 0): plain.table}, [plain.count]
+        tables, counts = {(0, 0): plain.table}, [plain.rows]
         for i, j in part_pairs(parts)[1:]:
             keys, shape = keyed(joint_factors(parts, (i, j)))
             # The primitive is quickest with the longer list of columns on the right.
@@ -208,7 +209,7 @@ class _Plain(NamedTuple):
     """The part of `Moments` that involves no factor."""
 
     table: DD
-    count: Array  # type: ignore[assignment]
+    rows: Array
     log_weight: Array
     roughness: Array
     low: Array
@@ -218,50 +219,54 @@ class _Plain(NamedTuple):
 def _plain_moments(
     columns: Columns, weights: Array | None, groups: Keys | None, fast: bool
 ) -> _Plain:
+    if groups is None and columns.height:
+        return _one_group(columns, weights, None, fast)
     size, width = 1 if groups is None else len(groups.labels), columns.width
     plain = _Plain(
-        DD(np.zeros((size, width, width))), np.zeros(size, np.int64), np.zeros(size),
-        np.zeros((size, width)), np.full((size, width), np.inf), np.full((size, width), -np.inf),
-    )  # fmt: skip
-    if not columns.height:
+        table=DD(np.zeros((size, width, width))),
+        rows=np.zeros(size, np.int64),
+        log_weight=np.zeros(size),
+        roughness=np.zeros((size, width)),
+        low=np.full((size, width), np.inf),
+        high=np.full((size, width), -np.inf),
+    )
+    if groups is None or not columns.height:
         return plain
-    if groups is None:
-        _fill_group(plain, 0, columns, weights, None, fast)
-    elif columns.height * width >= 20_000 * size:
-        order, starts = sorted_runs(groups.codes)
-        for rows in np.split(order, starts[1:]):
-            _fill_group(plain, groups.codes[rows[0]], columns, weights, rows, fast)
-    else:
+    if columns.height * width < _LARGE_GROUP_CELLS * size:
         _fill_small_groups(plain, columns, weights, groups.codes.astype(np.intp), fast)
+        return plain
+    order, starts = sorted_runs(groups.codes)
+    for rows in np.split(order, starts[1:]):
+        for whole, part in zip(plain, _one_group(columns, weights, rows, fast), strict=True):
+            whole[groups.codes[rows[:1]]] = part  # type: ignore[index]
     return plain
 
 
-def _fill_group(
-    plain: _Plain, group: int, columns: Columns, weights: Array | None, rows: Array | None,
-    fast: bool,
-) -> None:  # fmt: skip
+def _one_group(columns: Columns, weights: Array | None, rows: Array | None, fast: bool) -> _Plain:
+    own = weights if rows is None or weights is None else weights[rows]
     if fast:
         from leastwise.core.fast import cross_products
 
-        table, low, high, plain.roughness[group] = cross_products(columns, weights, rows)
-    if rows is not None and weights is not None:
-        weights = weights[rows]
-    if not fast:
+        table, low, high, roughness = cross_products(columns, weights, rows)
+    else:
         chosen = columns if rows is None else columns.take(rows)
-        table, low, high = precise.cross_products(chosen, weights)
-    plain.table[group], plain.low[group], plain.high[group] = table, low, high
-    plain.count[group] = columns.height if rows is None else len(rows)
-    if weights is not None:
-        runs = range(0, len(weights), 1 << 15)
-        plain.log_weight[group] = sum(np.log(weights[at : at + (1 << 15)]).sum() for at in runs)
+        (table, low, high), roughness = precise.cross_products(chosen, own), np.zeros(columns.width)
+    count = np.array([columns.height if rows is None else len(rows)])
+    log_weight = np.array([0.0 if own is None else _sum_of_logs(own)])
+    return _Plain(table[None], count, log_weight, roughness[None], low[None], high[None])
+
+
+def _sum_of_logs(values: Array, run: int = 1 << 15) -> float:
+    """In runs, so that no array as long as the input is made."""
+    return float(sum(np.log(values[at : at + run]).sum() for at in range(0, len(values), run)))
 
 
 def _fill_small_groups(
     plain: _Plain, columns: Columns, weights: Array | None, keys: Array, fast: bool
 ) -> None:
-    size, everything = len(plain.count), range(columns.width)
+    size, everything = len(plain.rows), range(columns.width)
     plain.table[:] = products_by_key(columns, everything, everything, weights, keys, size, fast)
-    plain.count[:] = np.bincount(keys, minlength=size)
+    plain.rows[:] = np.bincount(keys, minlength=size)
     if weights is not None:
         plain.log_weight[:] = np.bincount(keys, np.log(weights), size)
     for index in everything:

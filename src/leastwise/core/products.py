@@ -15,6 +15,7 @@ from leastwise.core.moments import Moments, joint_factors
 # How far a value may be from the truth, relative to its size, before the rank rule takes notice.
 ROUNDING = 32 * 2.0**-52
 FLOAT32_ROUNDING = 2.0**-23
+_MANY_COLUMNS = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,9 +66,17 @@ class Products:
         """
         if not self.intercept:
             return self.matrix.hi
-        sums = self.matrix[0]
-        spread: Array = self.matrix.hi - np.multiply.outer(self.means.hi, sums.hi)
-        far = 1 + np.flatnonzero(4 * spread.diagonal()[1:] < self.matrix.hi.diagonal()[1:])
+        sums, squares = self.matrix[0], self.matrix.hi.diagonal()
+        far = 1 + np.flatnonzero((self.means.hi * sums.hi > 0.75 * squares)[1:])
+        if len(far) > _MANY_COLUMNS and self.roughness.any():
+            # The fast kernel made these products, so Numba is worth having.
+            from leastwise.core.fast import plus_outers
+
+            plus_outers(centred := self.matrix.apply(np.array), -self.means[None], sums[None])
+            spread, far = centred.hi, far[:0]
+        else:
+            spread = np.multiply.outer(-self.means.hi, sums.hi)
+            spread += self.matrix.hi
         for start in range(0, len(far), step := max(1, 16_000 // self.size)):
             rows = far[start : start + step]
             exact, part = self.matrix[rows], self.means[rows, None] * sums

@@ -5,7 +5,7 @@ Raw addresses let one compiled kernel read any layout, so it is compiled only on
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar, cast
 
 import numba
@@ -46,8 +46,14 @@ def _primitive(result: Any, *arguments: Any) -> Callable[[Callable[..., Any]], A
             return context.get_dummy_value() if result is types.void else value
 
         typed = result(*arguments), generate
-        by_arity = [lambda _, a: typed, lambda _, a, b: typed, lambda _, a, b, c: typed]
-        return intrinsic(by_arity[len(arguments) - 1])
+        # Numba reads the number of arguments from this function's signature.
+        by_arity = {
+            1: lambda _, a: typed,
+            2: lambda _, a, b: typed,
+            3: lambda _, a, b, c: typed,
+            5: lambda _, a, b, c, d, e: typed,
+        }
+        return intrinsic(by_arity[len(arguments)])
 
     return wrap
 
@@ -61,6 +67,14 @@ def _read(builder: Any, address: Any, kind: Any) -> Any:
     return builder.load(builder.inttoptr(address, kind.as_pointer()), align=1)
 
 
+def _write(builder: Any, address: Any, value: Any) -> None:
+    builder.store(value, builder.inttoptr(address, value.type.as_pointer()), align=1)
+
+
+def _mask(lanes: Iterable[int]) -> Any:
+    return ir.Constant(ir.VectorType(_INT32, LANES), list(lanes))
+
+
 def _from_lanes(builder: Any, lanes: list[Any]) -> Any:
     result = ir.Constant(ir.VectorType(lanes[0].type, LANES), ir.Undefined)
     for lane, value in enumerate(lanes):
@@ -68,8 +82,8 @@ def _from_lanes(builder: Any, lanes: list[Any]) -> Any:
     return builder.fpext(result, _VECTOR)
 
 
-def _loads(element: Any) -> tuple[Any, Any, Any]:
-    """Loads of one float type, widened to float64: adjacent values, spaced ones, and just one."""
+def _loads(element: Any) -> tuple[Any, Any, Any, Any]:
+    """Loads of one float type, widened to float64."""
 
     @_primitive(vector, types.intp)
     def adjacent(builder: Any, address: Any) -> Any:
@@ -85,21 +99,36 @@ def _loads(element: Any) -> tuple[Any, Any, Any]:
     def single(builder: Any, address: Any) -> Any:
         return builder.fpext(_read(builder, address, element), _DOUBLE)
 
-    return adjacent, spaced, single
+    @_primitive(types.void, *[types.intp] * 5)
+    def square(builder: Any, address: Any, stride: Any, rows: Any, out: Any, pitch: Any) -> None:
+        """Copy a square of a row-major matrix, whose row numbers are at `rows`, to columns."""
+        lines = []
+        for lane in range(LANES):
+            number = _read(builder, builder.add(rows, rows.type(8 * lane)), rows.type)
+            at = builder.add(address, builder.mul(number, stride))
+            lines.append(builder.fpext(_read(builder, at, ir.VectorType(element, LANES)), _VECTOR))
+        for lane, column in enumerate(_transposed(builder, lines)):
+            _write(builder, builder.add(out, builder.mul(pitch, pitch.type(lane))), column)
+
+    return adjacent, spaced, single, square
 
 
-load, load_spaced, load_one = _loads(_DOUBLE)
-load32, load32_spaced, load32_one = _loads(ir.FloatType())
+def _transposed(builder: Any, lines: list[Any]) -> list[Any]:
+    """A perfect shuffle of the two halves, done log₂(lanes) times, is a transpose."""
+    half = LANES // 2
+    masks = [_mask(start + k // 2 + k % 2 * LANES for k in range(LANES)) for start in (0, half)]
+    for _ in range(half.bit_length()):
+        pairs = zip(lines[:half], lines[half:], strict=True)
+        lines = [builder.shuffle_vector(a, b, mask) for a, b in pairs for mask in masks]
+    return lines
 
 
-@_primitive(types.void, types.intp, vector)
-def store(builder: Any, address: Any, value: Any) -> None:
-    builder.store(value, builder.inttoptr(address, _VECTOR.as_pointer()), align=1)
+load, load_spaced, load_one, copy_square = _loads(_DOUBLE)
+load32, load32_spaced, load32_one, copy32_square = _loads(ir.FloatType())
 
 
-@_primitive(types.void, types.intp, types.float64)
-def store_one(builder: Any, address: Any, value: Any) -> None:
-    builder.store(value, builder.inttoptr(address, _DOUBLE.as_pointer()), align=1)
+store = _primitive(types.void, types.intp, vector)(_write)
+store_one = _primitive(types.void, types.intp, types.float64)(_write)
 
 
 @_primitive(types.void, types.intp)
@@ -107,6 +136,21 @@ def prefetch(builder: Any, address: Any) -> None:
     """Start bringing a cache line into the second-level cache. Any address is harmless."""
     pointer = builder.inttoptr(address, ir.IntType(8).as_pointer())
     _call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, _INT32(0), _INT32(2), _INT32(1))
+
+
+@_primitive(types.void, types.intp, types.UniTuple(vector, 16))
+def add_totals(builder: Any, address: Any, sums: Any) -> None:
+    """Add each vector's total to one of sixteen adjacent values."""
+    vectors = cgutils.unpack_tuple(builder, sums)
+    evens, odds = (_mask(range(start, 2 * LANES, 2)) for start in (0, 1))
+    for _ in range(LANES.bit_length() - 1):
+        vectors = [
+            builder.fadd(builder.shuffle_vector(a, b, evens), builder.shuffle_vector(a, b, odds))
+            for a, b in zip(vectors[::2], vectors[1::2], strict=True)
+        ]
+    for index, totals in enumerate(vectors):
+        at = builder.add(address, address.type(8 * LANES * index))
+        _write(builder, at, builder.fadd(_read(builder, at, _VECTOR), totals))
 
 
 @_primitive(vector, types.float64)

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
+from leastwise.core.columns import unbuffered
 from leastwise.core.dd import Array
 from leastwise.core.eliminate import eliminate
 from leastwise.core.products import Products
+from leastwise.core.threads import one_blas_thread
 
 # The relative error of a product from the fast kernel. The bounds built on it leave room to spare.
 _FAST_ERROR = 4 * 2.0**-52
+_SMALL = 128
 _COEFFICIENT_TOLERANCE = 1e-10
 _RESIDUAL_TOLERANCE = 1e-8
 
@@ -54,8 +58,7 @@ class Solution:
 def solve(products: Products, penalty: float = 0.0) -> Solution:
     """Minimise RSS + penalty·‖slopes‖². `vouched` says if the moments carry the promised digits."""
     system = products.penalised(penalty)
-    with np.errstate(all="ignore"):
-        solution = _by_cholesky(system) or _by_elimination(system)
+    solution = _by_cholesky(system) or _by_elimination(system)
     if not penalty:
         return solution
     return replace(solution, rss=np.array(products.misfit(solution.coefficients)[0]))
@@ -64,8 +67,7 @@ def solve(products: Products, penalty: float = 0.0) -> Solution:
 def solve_if_vouched(products: Products, penalty: float = 0.0) -> Solution | None:
     """As `solve`, but None, and quickly, where the rows had better be read again precisely."""
     if not penalty and products.roughness.any():
-        with np.errstate(all="ignore"):
-            return _by_cholesky(products)
+        return _by_cholesky(products)
     solution = solve(products, penalty)
     return solution if solution.vouched else None
 
@@ -87,10 +89,15 @@ def solve_submodel(products: Products, columns: Array) -> Solution:
 
 def solve_groups(products: Products) -> Solution:
     """Every group's solution at once, for many small models."""
-    with np.errstate(all="ignore"):
-        return _by_elimination(products)
+    return _by_elimination(products)
 
 
+def _sparing_threads(size: int, below: float = np.inf) -> AbstractContextManager[None]:
+    """A tiny matrix wakes no BLAS thread anyway, and is not worth the cost of saying so."""
+    return one_blas_thread() if 48 < size < below else nullcontext()
+
+
+@unbuffered()
 def _by_elimination(products: Products) -> Solution:
     directions, pivots, independent = eliminate(products)
     kept, dropped = independent[..., :-1], ~independent[..., 1:-1]
@@ -108,6 +115,7 @@ def _by_elimination(products: Products) -> Solution:
     return replace(solution, vouched=~rough | vouched)
 
 
+@unbuffered()
 def _by_cholesky(products: Products) -> Solution | None:
     """LAPACK's float64 factorisation, or None if that is not good enough for these products."""
     size, spread = products.size, products.spread
@@ -116,16 +124,24 @@ def _by_cholesky(products: Products) -> Solution | None:
     live = np.s_[1:size, 1:size] if kept[1:].all() else np.ix_(kept, kept)
     factor = np.zeros((size, size))
     try:
-        factor[live] = _inverse_of_lower(np.linalg.cholesky(spread[:-1, :-1][live])).T
+        with _sparing_threads(size, below=800):
+            factor[live] = _inverse_root(spread[:-1, :-1][live])
     except np.linalg.LinAlgError:
         return None
+    with _sparing_threads(size):
+        return _from_factor(products, kept, factor)
+
+
+def _from_factor(products: Products, kept: Array, factor: Array) -> Solution | None:
+    """`factor` is that of the centred slopes; the intercept's row is added here."""
+    size, spread = products.size, products.spread
     inverse_norm, rough = _inverse_norm(products, factor), products.roughness.any()
     # Standard errors lose the digits of the inverse's norm. Wide models trade some for speed.
-    if not (rough or inverse_norm < (50 if size <= 100 else 1e5)):
+    if not (rough or inverse_norm < (50 if size <= _SMALL else 1e5)):
         return None
     effects = spread[-1, :-1] @ factor
     coefficients, rss = factor @ effects, spread[-1, -1] - effects @ effects
-    relations = np.eye(size, dtype=bool)[:, 1:][:, ~kept[1:]].astype(np.float64)
+    relations = np.equal.outer(np.arange(size), 1 + np.flatnonzero(~kept[1:])).astype(np.float64)
     if products.intercept:
         means = products.means.hi
         kept[0], coefficients[0] = True, means[-1] - means[:-1] @ coefficients
@@ -139,22 +155,29 @@ def _by_cholesky(products: Products) -> Solution | None:
         coefficients, rss = coefficients - factor @ effects, rss - effects @ effects
     noise = products.rounding * products.norms
     perfect = not rss > (noise[-1] + np.abs(coefficients) @ noise[:-1]) ** 2
-    if perfect or not (noise[:-1] @ np.abs(factor) < 1).all():
+    if perfect or not _independent(noise[:-1], factor):
         return None
     solution = _solution(products, coefficients, kept, factor, relations, np.array(rss))
     return solution if not rough or _vouches(products, solution, inverse_norm) else None
 
 
-def _inverse_of_lower(lower: Array) -> Array:
-    """By halves, since NumPy has only the general inverse, which is four times the work."""
-    half = len(lower) // 2
-    if half <= 24:
-        return np.linalg.inv(lower.T).T
-    inverse = np.zeros_like(lower)
-    inverse[:half, :half] = first = _inverse_of_lower(lower[:half, :half])
-    inverse[half:, half:] = second = _inverse_of_lower(lower[half:, half:])
-    inverse[half:, :half] = -second @ (lower[half:, :half] @ first)
-    return inverse
+def _independent(noise: Array, factor: Array) -> bool:
+    """Whether every column passes the rank rule. A quick bound on all at once usually shows it."""
+    together = np.sqrt(np.einsum("ij,ij->i", factor, factor)) @ noise
+    return bool(together < 1 or (noise @ np.abs(factor) < 1).all())
+
+
+def _inverse_root(squares: Array) -> Array:
+    """The upper triangular F with F·Fᵀ = squares⁻¹."""
+    if len(squares) <= _SMALL:
+        return np.linalg.inv(np.linalg.cholesky(squares).T)
+    # SciPy takes longer to import, but has the triangular inverse, and works in place.
+    from scipy.linalg import lapack
+
+    lower, failed = lapack.dpotrf(squares.T, lower=True)
+    if failed:
+        raise np.linalg.LinAlgError
+    return np.asarray(lapack.dtrtri(lower, lower=True, overwrite_c=True)[0].T)
 
 
 def _solution(
@@ -191,14 +214,15 @@ def _spread_norms(products: Products) -> Array:
 
 def _inverse_norm(products: Products, factor: Array) -> Array:
     """About the norm of the inverse of the predictors' correlation matrix."""
-    scaled = _spread_norms(products)[..., 1:-1, None] * factor[..., 1:, 1:]
-    inflations = np.einsum("...ij,...ij->...i", scaled, scaled)
-    if scaled.ndim > 2 or len(scaled) <= 20:
+    norms = _spread_norms(products)[..., :-1].copy()
+    norms[..., 0] = 0
+    inflations = np.einsum("...ij,...ij->...i", factor, factor) * norms**2
+    if factor.ndim > 2 or len(factor) <= 20:
         return np.asarray(inflations.sum(axis=-1))
     # The trace is an upper bound, but a loose one for many columns: use power iteration.
-    probe = np.sqrt(inflations) * (1 + np.sin(np.arange(len(scaled)) ** 2))
+    probe = np.sqrt(inflations) * (1 + np.sin(np.arange(len(factor)) ** 2))
     for _ in range(4):
-        probe = scaled @ (probe / np.linalg.norm(probe) @ scaled)
+        probe = norms * (factor @ (norms * probe / np.linalg.norm(probe) @ factor))
     return np.asarray(2 * max(np.linalg.norm(probe), inflations.max()))
 
 

@@ -1,10 +1,11 @@
 """Running work on threads, in order, within the limits that the user has set."""
 
 import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from itertools import chain, islice
 from typing import Any, TypeVar
@@ -16,8 +17,13 @@ _LIMIT_VARIABLES = ("OMP_NUM_THREADS", "NUMBA_NUM_THREADS", "POLARS_MAX_THREADS"
 _this_thread = threading.local()
 
 
-@cache
 def _blas() -> Any:
+    return _blas_libraries("scipy.linalg" in sys.modules)
+
+
+@cache
+def _blas_libraries(with_scipy: bool) -> Any:
+    """Looking for them is slow, so it is done again only once SciPy has brought its own."""
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api="blas")
@@ -63,6 +69,11 @@ class _BlasLoan:
 _loan = _BlasLoan()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_loan.forget)
+
+
+def one_blas_thread() -> AbstractContextManager[None]:
+    """For modest matrices. Once woken, BLAS's threads spin for longer than they would save."""
+    return _loan.held()
 
 
 def thread_count() -> int:
