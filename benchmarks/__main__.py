@@ -1,6 +1,7 @@
 """Runs each suite in a process of its own and prints Markdown tables."""
 
 import argparse
+import compileall
 import os
 import platform
 import secrets
@@ -8,6 +9,8 @@ import subprocess
 import sys
 from importlib import import_module, metadata
 from pathlib import Path
+
+import leastwise
 
 SUITES = {
     "arrays": "arrays",
@@ -60,6 +63,8 @@ def main():
         print(f"\n### {given.suites[0]}\n\n{suite.__doc__}\n")
         return suite(np.random.default_rng(given.seed))
     describe(given.seed)
+    # An installed package has its bytecode, as the peers have.
+    compileall.compile_dir(Path(leastwise.__file__).parent, quiet=1)
     environment = {name: value for name, value in os.environ.items() if name not in UNFAIR}
     command = [sys.executable, "-u", "-m", "benchmarks", "--child", "--seed", str(given.seed)]
     runs = [subprocess.run([*command, name], env=environment) for name in given.suites or SUITES]

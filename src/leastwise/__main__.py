@@ -1,4 +1,4 @@
-from leastwise.cli import main
+from leastwise.cli import program
 
 if __name__ == "__main__":
-    main()
+    program()

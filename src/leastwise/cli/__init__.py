@@ -1,5 +1,7 @@
 """The command line: parse, call the library, show. The library is imported only when it runs."""
 
+import atexit
+import gc
 import signal
 import sys
 from io import TextIOWrapper
@@ -57,6 +59,14 @@ for _command in (
     models.merge,
 ):
     app.command()(flattened(_command))
+
+
+def program() -> None:
+    """`main`, as a process of its own."""
+    # Start-up makes many objects and little garbage. Nor need any be collected on the way out.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+    main()
 
 
 def main() -> None:

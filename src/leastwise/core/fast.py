@@ -10,13 +10,14 @@ from functools import reduce
 import numpy as np
 
 from leastwise.core.columns import Columns
-from leastwise.core.compiled import BLOCK, accumulate, add_outers, unpack
+from leastwise.core.compiled.products import BLOCK, accumulate, unpack
+from leastwise.core.compiled.simd import LANES
+from leastwise.core.compiled.sums import add_outers
+from leastwise.core.compiled.tiles import aligned, as_floats, describe, is_readable
 from leastwise.core.dd import DD, Array
-from leastwise.core.simd import LANES
 from leastwise.core.threads import ordered_map, thread_count
 
 _NO_WEIGHTS, _NO_ROWS = np.empty(0), np.empty(0, np.intp)
-_READABLE = (np.dtype(np.float64), np.dtype(np.float32))
 # Short spans even out the threads' loads, but each has a matrix to fill and add.
 _SPAN_CELLS = 1 << 22
 _SPAN_ROWS_PER_COLUMN = 400
@@ -40,28 +41,6 @@ class _Shifted:
         return self
 
 
-def _aligned(*shape: int) -> Array:
-    """Zeros that start on a cache line."""
-    spare = np.zeros((size := reduce(int.__mul__, shape)) + 8)
-    skip = -spare.ctypes.data % 64 // 8
-    return spare[skip : skip + size].reshape(shape)
-
-
-def _sources(panels: list[Array], tile_rows: int, gathering: bool) -> Array:
-    """The table of columns that `accumulate` reads."""
-    described = []
-    for panel in panels:
-        (stride, across), size, address = panel.strides, panel.itemsize, panel.ctypes.data
-        # In a row-major matrix the columns share out the next tile's bytes between them.
-        share = (tile_rows - 1) * size if across == size < stride else 0
-        width = panel.shape[1]
-        in_squares = width // LANES * LANES if share and (gathering or width >= 32) else 0
-        for at in range(width):
-            ahead, place = tile_rows * stride + at * share, at % LANES if at < in_squares else -1
-            described.append((address + at * across, stride, size, ahead, place))
-    return np.array(described, np.intp)
-
-
 def _tile_rows(width: int) -> int:
     return 128 if width < 32 else 256 if width < 600 else 512
 
@@ -74,10 +53,10 @@ class _Accumulator:
         blocks = -(-width // BLOCK)
         self.numbers = np.empty(_tile_rows(width), np.intp)
         # The extra cache line keeps the columns of a tile out of each other's cache sets.
-        self.tile = _aligned(1 + blocks * BLOCK, len(self.numbers) + 8)
-        self.summaries = _aligned(width, 4, LANES)
+        self.tile = aligned(1 + blocks * BLOCK, len(self.numbers) + 8)
+        self.summaries = aligned(width, 4, LANES)
         self.summaries[:, 1], self.summaries[:, 2] = np.inf, -np.inf
-        self.products = _aligned(2, blocks * (blocks + 1) // 2 * BLOCK * BLOCK)
+        self.products = aligned(2, blocks * (blocks + 1) // 2 * BLOCK * BLOCK)
 
     def add(self, sources: Array, weights: Array, rows: Array, span: range) -> None:
         scratch = self.numbers, self.tile, self.summaries, self.products
@@ -122,12 +101,12 @@ def _spans(count: int, width: int) -> list[range]:
 
 
 def cross_products(
-    columns: Columns, weights: Array | None, rows: Array | None
+    columns: Columns, weights: Array | None, rows: Array | None, total_weight: float
 ) -> tuple[DD, Array, Array, Array]:
     """ZᵀWZ for Z = [1, columns] over `rows`, and each column's minimum, maximum and roughness."""
     count, width = columns.height if rows is None else len(rows), columns.width - 1
-    shifts, in_place = _shifts(columns, rows), all(p.dtype in _READABLE for p in columns.panels)
-    sources = _sources(columns.panels, _tile_rows(width), rows is not None) if in_place else None
+    shifts, in_place = _shifts(columns, rows), all(is_readable(p) for p in columns.panels)
+    sources = describe(columns.panels, _tile_rows(width), rows is not None) if in_place else None
 
     def over_span(span: range) -> _Shifted:
         sums = _Accumulator(shifts)
@@ -143,20 +122,19 @@ def cross_products(
     matrix = DD(np.zeros((width + 1, width + 1)))
     unpack(shifted.products, matrix.hi)
     roughness = matrix.hi.diagonal().copy()
-    total = count if weights is None else (weights if rows is None else weights[rows]).sum()
-    _unshift(matrix, shifted.sums, shifts, DD(np.array(float(total))))
+    _unshift(matrix, shifted.sums, shifts, DD(np.array(float(total_weight))))
     return matrix, np.append(1.0, shifted.low), np.append(1.0, shifted.high), roughness
 
 
 def _add_converted(
     sums: _Accumulator, columns: Columns, weights: Array | None, rows: Array | None, span: range
 ) -> None:
-    """The kernel reads only floats, so other types are converted, a piece that fits cache at a time."""
+    """The kernel reads only floats, so other types are converted, a few rows at a time."""
     step = max(1024, _CONVERTED_CELLS // columns.width)
     for start in span[::step]:
         run = slice(start, min(start + step, span.stop))
         part = columns.take(picked := run if rows is None else rows[run])
-        panels = [p if p.dtype in _READABLE else p.astype(np.float64) for p in part.panels]
-        sources = _sources(panels, len(sums.numbers), gathering=False)
+        panels = as_floats(part.panels)
+        sources = describe(panels, len(sums.numbers))
         given = _NO_WEIGHTS if weights is None else weights[picked]
         sums.add(sources, given, _NO_ROWS, range(part.height))

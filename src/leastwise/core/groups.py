@@ -45,7 +45,7 @@ def _compiled_sums(
     columns: Columns, left: list[int], right: list[int], weights: Array | None, keys: Array,
     key_count: int,
 ) -> DD:  # fmt: skip
-    from leastwise.core.compiled import add_by_key
+    from leastwise.core.compiled.sums import add_by_key
 
     ones = np.empty(0)
     vectors = {index: columns.column(index) if index else ones for index in {*left, *right}}

@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations_with_replacement
+from itertools import chain, combinations_with_replacement
 from math import prod
 from typing import NamedTuple
 
@@ -20,6 +20,7 @@ from leastwise.core import precise
 from leastwise.core.columns import Columns, unbuffered
 from leastwise.core.dd import DD, Array
 from leastwise.core.groups import products_by_key, sorted_runs
+from leastwise.core.threads import ordered_map
 
 # Below this many cells the precise kernel finishes before Numba would have loaded.
 FAST_FROM_CELLS = 1_000_000
@@ -62,6 +63,11 @@ class Moments:
     @property
     def rows(self) -> int:
         return int(self.counts[0].sum())
+
+    @property
+    def finite(self) -> bool:
+        squares = self.tables[0, 0].hi.diagonal(0, 1, 2)
+        return bool(np.isfinite(squares).all() and np.isfinite(self.log_weight).all())
 
     def level_counts(self, factor: str) -> Array:
         """Rows at each of `levels[factor]`, over all groups."""
@@ -176,7 +182,7 @@ def accumulate(
 ) -> Moments:
     """One block's moments. Weights are float64, contiguous and positive.
 
-    NaN and infinity are not looked for: they show in the result.
+    NaN, infinity and other weights are not looked for: they make the result not `finite`.
     """
     factors = factors or {}
     parts = (Part((), tuple(range(columns.width))), *factor_parts)
@@ -243,22 +249,31 @@ def _plain_moments(
 
 
 def _one_group(columns: Columns, weights: Array | None, rows: Array | None, fast: bool) -> _Plain:
+    count = columns.height if rows is None else len(rows)
     own = weights if rows is None or weights is None else weights[rows]
+    total, log_weight = (count, 0.0) if own is None else _sum_and_log_sum(own)
     if fast:
         from leastwise.core.fast import cross_products
 
-        table, low, high, roughness = cross_products(columns, weights, rows)
+        table, low, high, roughness = cross_products(columns, weights, rows, total)
     else:
         chosen = columns if rows is None else columns.take(rows)
         (table, low, high), roughness = precise.cross_products(chosen, own), np.zeros(columns.width)
-    count = np.array([columns.height if rows is None else len(rows)])
-    log_weight = np.array([0.0 if own is None else _sum_of_logs(own)])
-    return _Plain(table[None], count, log_weight, roughness[None], low[None], high[None])
+    sums = np.array([count]), np.array([log_weight])
+    return _Plain(table[None], *sums, roughness[None], low[None], high[None])
 
 
-def _sum_of_logs(values: Array, run: int = 1 << 15) -> float:
-    """In runs, so that no array as long as the input is made."""
-    return float(sum(np.log(values[at : at + run]).sum() for at in range(0, len(values), run)))
+def _sum_and_log_sum(weights: Array) -> tuple[float, float]:
+    """On threads, and in runs that fit in cache, or this would take longer than the products."""
+
+    @unbuffered()
+    def over_span(span: Array) -> list[tuple[float, float]]:
+        runs = np.array_split(span, 1 + len(span) // 50_000)
+        return [(run.sum(), np.log(run).sum()) for run in runs]
+
+    spans = ordered_map(over_span, np.array_split(weights, 1 + len(weights) // 500_000))
+    totals, logs = np.array(list(chain.from_iterable(spans))).T.copy().sum(axis=1)
+    return float(totals), float(logs)
 
 
 def _fill_small_groups(

@@ -18,12 +18,12 @@ from leastwise.core.threads import ordered_map
 # 2 × 19 bits of product and 14 of row count leave one bit for adding slices of equal weight.
 _BITS = 19
 _MOST_ROWS = 1 << 14
-_CACHED_CELLS = 24_000
+_CACHED_CELLS = 32_000
 _SPAN_CELLS = 1 << 20
 
 
 def cut(values: Array, residues: Array | None, bound: Array, out: Array | None = None) -> Array:
-    """Three slices below `bound` and what they leave, as (first, rest, third, second, third + rest).
+    """Three slices below `bound`, and the rest, as (first, rest, third, second, third + rest).
 
     That order makes neighbours of the pieces that are multiplied together.
     """

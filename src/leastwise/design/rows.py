@@ -94,15 +94,13 @@ class Encoder:
         return self.design.layout.plain and numeric and not keyed and self.selection == EVERYTHING
 
     def unchecked(self, block: Block) -> Rows | None:
-        """Every row, with no look at the values, if `plain`: the kernels notice NaN."""
+        """Every row, with no look at the values, if `plain`: a bad one shows in the result."""
         design = self.design
         if not self.plain:
             return None
         weights = None
         if self.fitting and design.weights is not None:
             weights = np.ascontiguousarray(block.numbers[design.weights], dtype=np.float64)
-            if not weights.min(initial=1) > 0:
-                return None
         columns = _NumericColumns(self, block, slice(None)).computed(block.height)
         return Rows(block, slice(None), columns, {}, weights, {}, Losses())
 

@@ -66,7 +66,7 @@ class _Step:
         fast = self.may_hurry and cells > FAST_FROM_CELLS
         if (rows := self.encoder.unchecked(block)) is not None:
             moments = self._moments(rows, fast)
-            if np.isfinite(moments.tables[0, 0].hi.diagonal(0, 1, 2)).all():
+            if moments.finite:
                 return Gathered(moments, rows.losses, block.record)
         encoder = replace(self.encoder, precise=not fast)
         size = max(1024, _WINDOW_CELLS // width)

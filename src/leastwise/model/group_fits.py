@@ -155,7 +155,7 @@ class GroupPredictor:
             label = self.labels.get(key) or self.known[find_level(by, key, self.known)].label
             if label not in self.fits.failures:
                 predictor = Predictor(self.fits[label], self.level, self.weights)
-                values[:, picked], outside[picked] = predictor.of_rows(rows.take(picked))
+                values[:, picked], outside[picked], _ = predictor.of_rows(rows.take(picked))
                 fitted[picked] = True
         columns = dict(zip(names, values[:, fitted], strict=True))
         return padded(

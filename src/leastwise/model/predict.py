@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from itertools import pairwise, starmap
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from leastwise.core.columns import unbuffered
 from leastwise.core.dd import Array
+from leastwise.core.threads import ordered_map
 from leastwise.design.rows import Encoder, Rows
 from leastwise.design.specify import column_name
 from leastwise.engines.source import Request, Source
@@ -27,11 +30,21 @@ if TYPE_CHECKING:
 
     from leastwise.model.group_fits import GroupPredictor
 
+_WINDOW_ROWS = 1 << 15
+_KERNEL_FROM_CELLS = 1_500_000
 _RANGES = ("lower", "upper", "mean_lower", "mean_upper")
 
 
 def value_names(level: float | None) -> list[str]:
     return ["estimate", *(() if level is None else _RANGES)]
+
+
+class Predictions(NamedTuple):
+    """A row of `values` for each of `value_names`, and which rows lie outside the fitted data."""
+
+    values: Array
+    outside: Array
+    finite: bool
 
 
 class Predictor:
@@ -58,29 +71,68 @@ class Predictor:
         self.high = np.where(raw, fit.moments.high[0, :-1], np.inf)[:, None]
 
     def __call__(self, block: Block) -> pl.DataFrame:
-        rows = self.encoder(block)
-        values, extrapolated = self.of_rows(rows)
-        return padded(
-            rows, {**dict(zip(self.names, values, strict=True)), "extrapolated": extrapolated}
-        )
+        # A gap shows in the estimate, so the values are looked at only if there is one.
+        rows = self.encoder.unchecked(block) if self.weights is None else None
+        found = None if rows is None else self.of_rows(rows)
+        if (
+            rows is None
+            or found is None
+            or not (found.finite or np.isfinite(found.values[0]).all())
+        ):
+            found = self.of_rows(rows := self.encoder(block))
+        columns = dict(zip(self.names, found.values, strict=True), extrapolated=found.outside)
+        return padded(rows, columns, found.finite)
 
-    def of_rows(self, rows: Rows) -> tuple[Array, Array]:
-        """A row of values for each of `names`, and which rows lie outside the fitted data."""
-        fit, height = self.fit, rows.columns.height
+    def of_rows(self, rows: Rows) -> Predictions:
+        height, sigma = rows.columns.height, self.fit.sigma or 0.0
         values, outside = np.empty((len(self.names), height)), np.empty(height, bool)
-        scatter = np.broadcast_to((fit.sigma or 0.0) ** 2 / self._weights(rows), height)
-        with np.errstate(all="ignore"):
-            for run, tile, image in self.image.chunks(rows):
-                outside[run] = ((tile < self.low) | (tile > self.high)).any(axis=0)
-                values[0, run], values[1:, run] = image[0], np.nan
-                if self.multiplier:
-                    error = fit.errors_along(image[1:])
-                    for at, spread in ((1, np.sqrt(error * error + scatter[run])), (3, error)):
-                        reach = self.multiplier * spread
-                        values[at, run], values[at + 1, run] = image[0] - reach, image[0] + reach
-            if fit.design.logged:
-                np.exp(values, out=values)
-        return values, outside if self.span is None else outside | self.span.outside(rows)
+        scatter = np.broadcast_to(sigma**2 / self._weights(rows), height)
+
+        @unbuffered()
+        def fill(window: slice) -> bool:
+            for run, estimate, error, outside[run] in self._estimates(rows, window):
+                self._fill(values[:, run], estimate, error, scatter[run])
+            return bool(np.isfinite(values[:, window]).all())
+
+        ends = np.linspace(0, height, 2 + height // _WINDOW_ROWS).astype(int).tolist()
+        finite = list(ordered_map(fill, starmap(slice, pairwise(ends))))
+        if self.span is not None:
+            outside |= self.span.outside(rows)
+        return Predictions(values, outside, all(finite))
+
+    def _estimates(self, rows: Rows, window: slice) -> Iterator[tuple[slice, Array, Array, Array]]:
+        """For each run of rows: the estimate, its standard error, and whether it is outside."""
+        if self._suits_kernel(rows):
+            from leastwise.core.compiled.estimates import estimate_rows
+
+            bounds = np.hstack([self.image.centre[:-1], self.low, self.high])[1:].T.copy()
+            panels, matrix = rows.columns.take(window).panels, self.image.plain[:, :-1].copy()
+            estimate, error, outside = estimate_rows(panels, bounds, matrix)
+            if self.multiplier:
+                np.multiply(np.sqrt(error, out=error), self.fit.sigma or 0.0, out=error)
+            yield window, estimate, error, outside
+            return
+        for run, tile, image in self.image.chunks(rows, window):
+            outside = ((tile < self.low) | (tile > self.high)).any(axis=0)
+            yield run, image[0], self.fit.errors_along(image[1:]), outside
+
+    def _suits_kernel(self, rows: Rows) -> bool:
+        """Enough rows of plain numbers to repay loading Numba."""
+        height, width = rows.columns.height, rows.columns.width
+        is_simple = width > 1 and not rows.factors and not (self.multiplier and self.fit.sandwich)
+        return is_simple and height >= 1024 and height * width > _KERNEL_FROM_CELLS
+
+    def _fill(self, values: Array, estimate: Array, error: Array, scatter: Array) -> None:
+        values[0] = estimate
+        if not self.multiplier:
+            values[1:] = np.nan
+        else:
+            for at, spread in ((1, np.sqrt(error * error + scatter)), (3, error)):
+                spread *= self.multiplier
+                np.subtract(estimate, spread, out=values[at])
+                np.add(estimate, spread, out=values[at + 1])
+        if self.fit.design.logged:
+            np.exp(values, out=values)
 
     def _weights(self, rows: Rows) -> Array | float:
         if self.weights is None:
@@ -92,12 +144,16 @@ class Predictor:
         return weights
 
 
-def padded(rows: Rows, columns: Mapping[str, Array]) -> pl.DataFrame:
+def padded(rows: Rows, columns: Mapping[str, Array], finite: bool = False) -> pl.DataFrame:
     """A frame with a row for each of the block's: null where it was left out, and for NaN."""
     import polars as pl
 
     frame = pl.DataFrame([pl.Series(name, values) for name, values in columns.items()])
-    if gaps := [name for name, values in columns.items() if not np.isfinite(values).all()]:
+    if (
+        gaps := []
+        if finite
+        else [n for n, values in columns.items() if not np.isfinite(values).all()]
+    ):
         frame = frame.with_columns(pl.when(pl.col(n).is_finite()).then(pl.col(n)) for n in gaps)
     if frame.height == rows.block.height:
         return frame
@@ -117,7 +173,8 @@ def predict(
     fit: Fit, data: Any, level: float | None, weights: str | None, reading: Mapping[str, Any]
 ) -> Any:
     predictor = Predictor(fit, level, weights)
-    return open_new_rows(fit, data, reading).table_of(Request(predictor.columns), predictor)
+    request = Request(predictor.columns, whole=True)
+    return open_new_rows(fit, data, reading).table_of(request, predictor)
 
 
 def with_predictions(
@@ -172,7 +229,7 @@ def predict_case(fit: Fit, typed: Mapping[str, Any], level: float = 0.95) -> Cas
     rows = predictor.encoder(block)
     if blank := list(rows.losses.missing):
         raise LeastwiseError(f"The value for {listing(blank)} is blank or marks a gap. Give one.")
-    values, outside = predictor.of_rows(rows)
+    values, outside, _ = predictor.of_rows(rows)
     estimate, *ranges = map(defined, values[:, 0])
     if estimate is None:
         raise LeastwiseError("The estimate is too large to compute. Give values nearer the data.")

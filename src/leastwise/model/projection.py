@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from leastwise.core.columns import unbuffered
 from leastwise.core.dd import Array
 from leastwise.core.products import Products
 from leastwise.core.solve import Solution
@@ -27,26 +28,30 @@ class Projection:
         self.centre = np.append(centre, [0.0, 0.0])[coding.places[0], None]
         self.centre[0] = 0
 
-    def chunks(self, rows: Rows) -> Iterator[tuple[slice, Array, Array]]:
+    def chunks(
+        self, rows: Rows, window: slice = slice(None)
+    ) -> Iterator[tuple[slice, Array, Array]]:
         """Runs of rows that fit in cache: each one's slice, numeric columns and image.
 
         Both arrays have one of our rows to a column.
         """
-        width, places = rows.columns.width, self._places(rows)
+        width, places = rows.columns.width, self._places(rows, window)
         step = max(256, _CHUNK_CELLS // max(width, len(self.matrix)))
-        for start in range(0, rows.columns.height, step):
-            run = slice(start, start + step)
-            tile, _ = rows.columns.tile(run)
-            image = self.plain[:, :width] @ (tile - self.centre[:width])
-            for column, place in places:
-                picked = self.matrix.take(place[run], axis=1)
-                image += picked * tile[column] if column else picked
+        first, stop, _ = window.indices(rows.columns.height)
+        for start in range(first, stop, step):
+            run = slice(start, min(start + step, stop))
+            with unbuffered():
+                tile, _ = rows.columns.tile(run)
+                image = self.plain[:, :width] @ (tile - self.centre[:width])
+                for column, place in places:
+                    picked = self.matrix.take(place[start - first :][:step], axis=1)
+                    image += picked * tile[column] if column else picked
             yield run, tile, image
 
-    def _places(self, rows: Rows) -> list[tuple[int, Array]]:
+    def _places(self, rows: Rows, window: slice) -> list[tuple[int, Array]]:
         """For each numeric column of each factor part, the coefficient that each row meets."""
         levels = {
-            name: self.coding.level_indices(name, keys.labels)[keys.codes]
+            name: self.coding.level_indices(name, keys.labels)[keys.codes[window]]
             for name, keys in rows.factors.items()
         }
         parts = zip(self.coding.design.layout.parts[1:], self.coding.places[1:], strict=True)

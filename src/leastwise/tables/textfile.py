@@ -112,6 +112,9 @@ class TextFile:
 def sniff_delimiter(text: str) -> str:
     if declared := re.match(r'(?i)"?sep=([ -~\t])"?[,;\t]*\r?\n', text):
         return declared[1]
+    present = [mark for mark in ",;\t|" if mark in text]
+    if len(present) == 1 and present[0] in text.partition("\n")[0]:
+        return present[0]  # There is nothing to choose, and the sniffer is slow to load.
     from clevercsv import Detector
 
     lines = [line[:1000] for line in text[:200_000].splitlines() if line.strip()][:40]

@@ -6,18 +6,18 @@ Raw addresses let one compiled kernel read any layout, so it is compiled only on
 
 import operator
 from collections.abc import Callable, Iterable
-from typing import Any, TypeVar, cast
+from typing import Any
 
 import numba
 from llvmlite import ir
 from numba.core import cgutils, codegen, types
 from numba.extending import intrinsic, models, overload, register_model
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-
 _FEATURES = numba.config.CPU_FEATURES
 _FEATURES = codegen.get_host_cpu_features() if _FEATURES is None else _FEATURES
 LANES = 8 if "+avx512f" in _FEATURES else 4 if "+avx" in _FEATURES else 2
+#: A vector's size in bytes.
+WIDTH = 8 * LANES
 
 _DOUBLE, _INT32 = ir.DoubleType(), ir.IntType(32)
 _VECTOR = ir.VectorType(_DOUBLE, LANES)
@@ -29,12 +29,6 @@ class _VectorType(types.Type):
 
 vector = _VectorType("float64 vector")
 register_model(_VectorType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
-
-
-def inlined(function: Function) -> Function:
-    """Compile a helper into its callers."""
-    options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(Function, numba.njit(error_model="numpy", **options)(function))
 
 
 def _primitive(result: Any, *arguments: Any) -> Callable[[Callable[..., Any]], Any]:
@@ -149,7 +143,7 @@ def add_totals(builder: Any, address: Any, sums: Any) -> None:
             for a, b in zip(vectors[::2], vectors[1::2], strict=True)
         ]
     for index, totals in enumerate(vectors):
-        at = builder.add(address, address.type(8 * LANES * index))
+        at = builder.add(address, address.type(WIDTH * index))
         _write(builder, at, builder.fadd(_read(builder, at, _VECTOR), totals))
 
 

@@ -1,0 +1,45 @@
+"""Sums in double-double, where a fused multiply-add makes a product exact in two operations."""
+
+import numpy as np
+
+from leastwise.core.compiled.kernel import CUBE, FLOATS, INDICES, MATRIX, inlined, kernel
+from leastwise.core.compiled.simd import fused
+from leastwise.core.dd import Array
+
+
+@inlined
+def _plus(high: float, low: float, more_high: float, more_low: float) -> tuple[float, float]:
+    """The sum of two double-doubles."""
+    total = high + more_high
+    added = total - high
+    error = (high - (total - added)) + (more_high - added) + (low + more_low)
+    return total + error, error - ((total + error) - total)
+
+
+@inlined
+def _times(a: float, a_low: float, b: float, b_low: float) -> tuple[float, float]:
+    return a * b, fused(a, b, -a * b) + (a * b_low + a_low * b)
+
+
+@kernel(MATRIX, MATRIX, CUBE, CUBE)
+def add_outers(high: Array, low: Array, lefts: Array, rights: Array) -> None:
+    """Add outer products to a double-double matrix. The factors are (high or low, which, entry)."""
+    for i in range(len(high)):
+        for k in range(lefts.shape[1]):
+            left, left_low = lefts[0, k, i], lefts[1, k, i]
+            for j in range(high.shape[1]):
+                more, more_low = _times(left, left_low, rights[0, k, j], rights[1, k, j])
+                high[i, j], low[i, j] = _plus(high[i, j], low[i, j], more, more_low)
+
+
+@kernel(FLOATS, FLOATS, FLOATS, INDICES, MATRIX)
+def add_by_key(left: Array, right: Array, weights: Array, keys: Array, sums: Array) -> None:
+    """Add left × right × weight to `sums[key]`, in double-double. An empty factor is ones."""
+    for row in range(len(keys)):
+        high, low = (right[row] if len(right) else 1.0), 0.0
+        if len(left):
+            high, low = _times(high, low, left[row], 0.0)
+        if len(weights):
+            high, low = _times(high, low, weights[row], 0.0)
+        key = np.uintp(keys[row])
+        sums[key, 0], sums[key, 1] = _plus(sums[key, 0], sums[key, 1], high, low)
