@@ -1,6 +1,7 @@
 """Dask beside Spark."""
 
 import logging
+import os
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -26,8 +27,8 @@ def spark(rng):
     from pyspark.sql import SparkSession
 
     builder = SparkSession.builder.master("local[2]").config("spark.ui.enabled", "false")
-    for name in ("spark.driver.host", "spark.driver.bindAddress"):
-        builder = builder.config(name, "127.0.0.1")
+    builder = builder.config("spark.ui.showConsoleProgress", "false")
+    os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
     session = builder.config("spark.driver.memory", "4g").getOrCreate()
     session.sparkContext.setLogLevel("ERROR")
     workers = {"n_workers": 2, "threads_per_worker": 1, "silence_logs": logging.ERROR}

@@ -55,7 +55,7 @@ class Surface:
 
     def band(self, cases: Cases) -> Band:
         with np.errstate(all="ignore"):
-            values, _ = self._predictor.of_rows(self._rows(cases))
+            values = self._predictor.of_rows(self._rows(cases)).values
         return Band(*np.where(np.isfinite(values), values, np.nan))
 
     def estimates(self, cases: Cases, residual: Array | float = 0.0) -> Array:

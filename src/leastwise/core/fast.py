@@ -64,7 +64,7 @@ class _Accumulator:
 
     def result(self) -> _Shifted:
         running, low, high, banked = self.summaries.swapaxes(0, 1)
-        products = np.add(*self.products, out=self.products[0])
+        products = np.add(self.products[0], self.products[1], out=self.products[0])
         return _Shifted(products, (running + banked).sum(axis=1), low.min(axis=1), high.max(axis=1))
 
 

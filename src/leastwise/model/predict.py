@@ -113,7 +113,7 @@ class Predictor:
             yield window, estimate, error, outside
             return
         for run, tile, image in self.image.chunks(rows, window):
-            outside = ((tile < self.low) | (tile > self.high)).any(axis=0)
+            outside = np.logical_or.reduce((tile < self.low) | (tile > self.high))
             yield run, image[0], self.fit.errors_along(image[1:]), outside
 
     def _suits_kernel(self, rows: Rows) -> bool:

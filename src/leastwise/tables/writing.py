@@ -53,7 +53,7 @@ def write_csv(frames: Iterable[pl.DataFrame], stream: IO[bytes], separator: str 
     for at, frame in enumerate(frames):
         header = pl.DataFrame([frame.columns], orient="row")
         for part in [header, frame] if at == 0 else [frame]:
-            safe = pl.DataFrame([_defused(series.alias(str(n))) for n, series in enumerate(part)])
+            safe = _defused(part)
             if stream.isatty():
                 safe = safe.with_columns(pl.col(pl.String).str.replace_all(r"\p{Cc}", "\ufffd"))
             safe.write_csv(stream, separator=separator, include_header=False)
@@ -61,19 +61,26 @@ def write_csv(frames: Iterable[pl.DataFrame], stream: IO[bytes], separator: str 
     return rows
 
 
-def _defused(series: pl.Series) -> pl.Series:
+def _defused(frame: pl.DataFrame) -> pl.DataFrame:
     """With an apostrophe, the spreadsheets' mark for text, before whatever looks like a formula."""
     import polars as pl
+    import polars.selectors as cs
 
-    if series.dtype == pl.Duration:
-        return series.dt.to_string("iso")
-    if series.dtype not in (pl.String, pl.Categorical, pl.Enum):
-        return series
-    text = series.cast(pl.String)
-    risky = text.str.contains(_FORMULA)
-    if risky.any():
-        risky &= ~text.str.contains(_HARMLESS)
-    return ("'" + text).zip_with(risky, text).alias(series.name) if risky.any() else text
+    frame = pl.DataFrame([series.alias(str(at)) for at, series in enumerate(frame)])
+    frame = frame.with_columns(
+        (cs.categorical() | cs.enum()).cast(pl.String), cs.duration().dt.to_string("iso")
+    )
+    # Most columns hold only numbers, which parsing shows much sooner than a pattern can.
+    texts = cs.string()
+    wordy = frame.select(texts.cast(pl.Float64, strict=False).null_count() > texts.null_count())
+    columns = {flags.name: pl.col(flags.name) for flags in wordy if flags.item()}
+    return frame.with_columns(
+        pl.when(text.str.contains(_FORMULA) & ~text.str.contains(_HARMLESS))
+        .then("'" + text)
+        .otherwise(text)
+        .alias(name)
+        for name, text in columns.items()
+    )
 
 
 def _write_parquet(frames: Iterator[pl.DataFrame], path: Path) -> int:

@@ -82,7 +82,11 @@ def _store_four(address: int, vectors: Any) -> None:
 def _estimate(
     sources: Array, bounds: Array, matrix: Array, tile: Array, results: Array, outside: Array
 ) -> None:
-    scratch, out, width = np.intp(tile.ctypes.data), np.intp(results.ctypes.data), len(sources)
+    scratch, out, width = (
+        numba.intp(tile.ctypes.data),
+        numba.intp(results.ctypes.data),
+        len(sources),
+    )
     for start in range(0, len(outside), TILE_ROWS):
         first = min(start, len(outside) - TILE_ROWS)  # The last tile overlaps the one before.
         _centre_tile(sources, bounds, first, scratch)

@@ -127,8 +127,8 @@ def accumulate(
     starts with a column for the weights' roots. A column's summary is its running sum, minimum,
     maximum and banked sum; `products` are the running ones and the banked ones.
     """
-    roots, pitch, has_squares = np.intp(tile.ctypes.data), tile.strides[0], False
-    summary, running = np.intp(summaries.ctypes.data), np.intp(products.ctypes.data)
+    roots, pitch, has_squares = numba.intp(tile.ctypes.data), tile.strides[0], False
+    summary, running = numba.intp(summaries.ctypes.data), numba.intp(products.ctypes.data)
     for column in range(len(sources)):
         has_squares |= sources[column, 4] == 0
     # Memory is read during the longer job: loading a narrow tile, or multiplying a wide one.

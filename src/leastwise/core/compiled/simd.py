@@ -132,7 +132,7 @@ def prefetch(builder: Any, address: Any) -> None:
     _call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, _INT32(0), _INT32(2), _INT32(1))
 
 
-@_primitive(types.void, types.intp, types.UniTuple(vector, 16))
+@_primitive(types.void, types.intp, numba.types.UniTuple(vector, 16))
 def add_totals(builder: Any, address: Any, sums: Any) -> None:
     """Add each vector's total to one of sixteen adjacent values."""
     vectors = cgutils.unpack_tuple(builder, sums)
