@@ -10,7 +10,8 @@ import numpy as np
 
 from leastwise.core.dd import Array
 from leastwise.core.moments import Moments
-from leastwise.core.solve import Solution, solve
+from leastwise.core.solution import Solution
+from leastwise.core.solve import solve
 from leastwise.design.rows import Encoder
 from leastwise.engines.source import Source
 from leastwise.errors import LeastwiseError

@@ -37,7 +37,7 @@ def eliminate(products: Products) -> tuple[Array, Array, Array]:
 class _Elimination:
     def __init__(self, products: Products) -> None:
         self.matrix = products.scaled()
-        self.noise = products.rounding * products.norms * products.scales
+        self.noise = products.noise * products.scales
         self.kept = np.ones(self.noise.shape, bool)
         self.kept[..., 0] = products.intercept
 

@@ -42,9 +42,13 @@ def products_by_key(
 
 
 def _compiled_sums(
-    columns: Columns, left: list[int], right: list[int], weights: Array | None, keys: Array,
+    columns: Columns,
+    left: list[int],
+    right: list[int],
+    weights: Array | None,
+    keys: Array,
     key_count: int,
-) -> DD:  # fmt: skip
+) -> DD:
     from leastwise.core.compiled.sums import add_by_key
 
     ones = np.empty(0)
@@ -58,9 +62,13 @@ def _compiled_sums(
 
 
 def _sliced_sums(
-    columns: Columns, left: list[int], right: list[int], weights: Array | None, keys: Array,
+    columns: Columns,
+    left: list[int],
+    right: list[int],
+    weights: Array | None,
+    keys: Array,
     key_count: int,
-) -> DD:  # fmt: skip
+) -> DD:
     sums = DD(np.zeros((key_count, len(left), len(right))))
     order, _ = sorted_runs(keys)
     step = max(1024, _CACHED_CELLS // columns.width)

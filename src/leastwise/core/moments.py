@@ -81,11 +81,16 @@ class Moments:
         """One group's moments, as views, and as if it had never been one of several."""
         pick = slice(index, index + 1)
         return Moments(
-            self.parts, [""], self.levels,
-            {pair: table[pick] for pair, table in self.tables.items()},
-            [count[pick] for count in self.counts],
-            self.log_weight[pick], self.roughness[pick], self.low[pick], self.high[pick],
-        )  # fmt: skip
+            parts=self.parts,
+            groups=[""],
+            levels=self.levels,
+            tables={pair: table[pick] for pair, table in self.tables.items()},
+            counts=[count[pick] for count in self.counts],
+            log_weight=self.log_weight[pick],
+            roughness=self.roughness[pick],
+            low=self.low[pick],
+            high=self.high[pick],
+        )
 
     def at_levels(self, levels: Mapping[str, Sequence[str]]) -> Moments:
         """Just these levels, in this order. Those left out must have no rows."""
@@ -106,11 +111,16 @@ class Moments:
             return np.asarray(array[chosen].sum(axis=0, keepdims=True))
 
         return Moments(
-            self.parts, [""], self.levels,
-            {pair: table[chosen].sum()[None] for pair, table in self.tables.items()},
-            [total(count) for count in self.counts], total(self.log_weight), total(self.roughness),
-            self.low[chosen].min(axis=0)[None], self.high[chosen].max(axis=0)[None],
-        )  # fmt: skip
+            parts=self.parts,
+            groups=[""],
+            levels=self.levels,
+            tables={pair: table[chosen].sum()[None] for pair, table in self.tables.items()},
+            counts=[total(count) for count in self.counts],
+            log_weight=total(self.log_weight),
+            roughness=total(self.roughness),
+            low=self.low[chosen].min(axis=0)[None],
+            high=self.high[chosen].max(axis=0)[None],
+        )
 
     def __add__(self, other: Moments) -> Moments:
         """The moments of both sets of rows. Levels match by name; an absent one is zeros."""
@@ -123,11 +133,16 @@ class Moments:
         with np.errstate(all="ignore"):
             tables = {pair: table + b.tables[pair] for pair, table in a.tables.items()}
         return Moments(
-            self.parts, groups, levels, tables,
-            [mine + theirs for mine, theirs in zip(a.counts, b.counts, strict=True)],
-            a.log_weight + b.log_weight, a.roughness + b.roughness,
-            np.minimum(a.low, b.low), np.maximum(a.high, b.high),
-        )  # fmt: skip
+            parts=self.parts,
+            groups=groups,
+            levels=levels,
+            tables=tables,
+            counts=[mine + theirs for mine, theirs in zip(a.counts, b.counts, strict=True)],
+            log_weight=a.log_weight + b.log_weight,
+            roughness=a.roughness + b.roughness,
+            low=np.minimum(a.low, b.low),
+            high=np.maximum(a.high, b.high),
+        )
 
     def _widened(self, groups: list[str], levels: Mapping[str, list[str]]) -> Moments:
         if groups == self.groups and levels == self.levels:
@@ -145,15 +160,21 @@ class Moments:
             return widened
 
         return Moments(
-            self.parts, groups, levels,
-            {
+            parts=self.parts,
+            groups=groups,
+            levels=levels,
+            tables={
                 pair: table.apply(widen(joint_factors(self.parts, pair)))
                 for pair, table in self.tables.items()
             },
-            [widen(part.factors)(n) for part, n in zip(self.parts, self.counts, strict=True)],
-            widen()(self.log_weight), widen()(self.roughness),
-            widen(fill=np.inf)(self.low), widen(fill=-np.inf)(self.high),
-        )  # fmt: skip
+            counts=[
+                widen(part.factors)(n) for part, n in zip(self.parts, self.counts, strict=True)
+            ],
+            log_weight=widen()(self.log_weight),
+            roughness=widen()(self.roughness),
+            low=widen(fill=np.inf)(self.low),
+            high=widen(fill=-np.inf)(self.high),
+        )
 
 
 def _places(labels: Sequence[str], among: Sequence[str]) -> Array:

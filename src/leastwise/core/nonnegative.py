@@ -10,7 +10,7 @@ from leastwise.core.solve import solve_submodel
 def solve_nonnegative(products: Products) -> Array:
     """The coefficients, the intercept's place first. The intercept is free."""
     free = np.zeros(products.size, bool)
-    norms = np.sqrt(np.abs(products.spread.diagonal()))
+    norms = products.spread_norms
     current = solve_submodel(products, np.flatnonzero(free)).coefficients
     for _ in range(3 * products.size):
         pull = products.misfit(current)[1]

@@ -43,6 +43,12 @@ class Products:
         norms: Array = np.sqrt(np.maximum(self.matrix.hi.diagonal(0, -2, -1), 0))
         return norms
 
+    @property
+    def noise(self) -> Array:
+        """The norm of each column's own rounding, below which nothing about it is known."""
+        noise: Array = self.rounding * self.norms
+        return noise
+
     @cached_property
     def means(self) -> DD:
         return self.matrix[..., 0, :] / self.matrix[..., 0, :1]
@@ -85,19 +91,39 @@ class Products:
         spread[0] = spread[:, 0] = 0
         return spread
 
+    @cached_property
+    def spread_norms(self) -> Array:
+        """The roots of `spread`'s diagonal, also where there is an axis of groups."""
+        if len(self.matrix.shape) == 2:
+            squares = self.spread.diagonal()
+        else:
+            diagonal = self.matrix.apply(lambda half: half.diagonal(0, -2, -1))
+            about_means = diagonal - self.means * self.matrix[..., 0, :]
+            squares = (about_means if self.intercept else diagonal).hi
+        norms: Array = np.sqrt(np.maximum(squares, 0))
+        return norms
+
     def select(self, columns: Sequence[int] | Array) -> Products:
         """The products of a sub-model, which has these columns beside the ones and the target."""
         kept = np.array([0, *columns, self.size], np.intp)
         return Products(
-            self.matrix[np.ix_(kept, kept)], self.intercept,
-            self.rounding[kept], self.roughness[kept], self.constant[kept], self.plain[kept],
-        )  # fmt: skip
+            matrix=self.matrix[np.ix_(kept, kept)],
+            intercept=self.intercept,
+            rounding=self.rounding[kept],
+            roughness=self.roughness[kept],
+            constant=self.constant[kept],
+            plain=self.plain[kept],
+        )
 
     def group(self, index: int) -> Products:
         return Products(
-            self.matrix[index], self.intercept,
-            self.rounding, self.roughness[index], self.constant[index], self.plain,
-        )  # fmt: skip
+            matrix=self.matrix[index],
+            intercept=self.intercept,
+            rounding=self.rounding,
+            roughness=self.roughness[index],
+            constant=self.constant[index],
+            plain=self.plain,
+        )
 
     def penalised(self, penalty: float) -> Products:
         """The products whose least-squares solution is ridge's, the intercept unpenalised."""

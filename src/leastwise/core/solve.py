@@ -3,56 +3,19 @@
 from __future__ import annotations
 
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, fields, replace
+from dataclasses import replace
 
 import numpy as np
 
+from leastwise.core import vouching
 from leastwise.core.columns import unbuffered
 from leastwise.core.dd import Array
 from leastwise.core.eliminate import eliminate
 from leastwise.core.products import Products
+from leastwise.core.solution import Solution
 from leastwise.core.threads import one_blas_thread
 
-# The relative error of a product from the fast kernel. The bounds built on it leave room to spare.
-_FAST_ERROR = 4 * 2.0**-52
 _SMALL = 128
-_COEFFICIENT_TOLERANCE = 1e-10
-_RESIDUAL_TOLERANCE = 1e-8
-
-
-@dataclass(frozen=True, eq=False)
-class Solution:
-    """A least-squares solution. Index 0 is the intercept's place, kept or not.
-
-    With X the model's columns, X·`factor` is orthonormal, so the unscaled covariance is
-    factor·factorᵀ: a sum of squares, in which nothing cancels. Predictions start from `centre`,
-    where the fit is `centre_value` and the row of X·factor is `centre_row`, which spares columns
-    far from zero the cancellation against the intercept. The n-th column of `relations` is the
-    combination of columns that was zero in every row, and so dropped the n-th dropped column.
-
-    Solutions for several groups at once have a leading axis; `group` picks one.
-    """
-
-    coefficients: Array
-    kept: Array
-    factor: Array
-    relations: Array
-    centre: Array
-    centre_value: Array
-    centre_row: Array
-    rss: Array
-    tss: Array
-    vouched: Array
-
-    def group(self, index: int) -> Solution:
-        one = Solution(*(getattr(self, field.name)[index] for field in fields(self)))
-        return replace(one, relations=one.relations[:, 1:][:, ~one.kept[1:]])
-
-    def moved_to(self, coefficients: Array, rss: float) -> Solution:
-        """The same model at other coefficients, such as another solver's."""
-        moved = coefficients - self.coefficients
-        value = np.asarray(self.centre_value + moved[0] + self.centre[1:] @ moved[1:])
-        return replace(self, coefficients=coefficients, rss=np.array(rss), centre_value=value)
 
 
 def solve(products: Products, penalty: float = 0.0) -> Solution:
@@ -111,7 +74,9 @@ def _by_elimination(products: Products) -> Solution:
     if not rough.any():
         return solution
     doubtful_drop = (dropped & ~products.constant[..., 1:-1]).any(axis=-1)
-    vouched = ~doubtful_drop & _vouches(products, solution, _inverse_norm(products, factor))
+    vouched = ~doubtful_drop & vouching.vouches(
+        products, solution, vouching.inverse_norm(products, factor)
+    )
     return replace(solution, vouched=~rough | vouched)
 
 
@@ -135,7 +100,7 @@ def _by_cholesky(products: Products) -> Solution | None:
 def _from_factor(products: Products, kept: Array, factor: Array) -> Solution | None:
     """`factor` is that of the centred slopes; the intercept's row is added here."""
     size, spread = products.size, products.spread
-    inverse_norm, rough = _inverse_norm(products, factor), products.roughness.any()
+    inverse_norm, rough = vouching.inverse_norm(products, factor), products.roughness.any()
     # Standard errors lose the digits of the inverse's norm. Wide models trade some for speed.
     if not (rough or inverse_norm < (50 if size <= _SMALL else 1e5)):
         return None
@@ -153,12 +118,12 @@ def _from_factor(products: Products, kept: Array, factor: Array) -> Solution | N
         rss, pull = products.misfit(coefficients)
         effects = pull @ factor
         coefficients, rss = coefficients - factor @ effects, rss - effects @ effects
-    noise = products.rounding * products.norms
+    noise = products.noise
     perfect = not rss > (noise[-1] + np.abs(coefficients) @ noise[:-1]) ** 2
     if perfect or not _independent(noise[:-1], factor):
         return None
     solution = _solution(products, coefficients, kept, factor, relations, np.array(rss))
-    return solution if not rough or _vouches(products, solution, inverse_norm) else None
+    return solution if not rough or vouching.vouches(products, solution, inverse_norm) else None
 
 
 def _independent(noise: Array, factor: Array) -> bool:
@@ -181,9 +146,13 @@ def _inverse_root(squares: Array) -> Array:
 
 
 def _solution(
-    products: Products, coefficients: Array, kept: Array, factor: Array, relations: Array,
+    products: Products,
+    coefficients: Array,
+    kept: Array,
+    factor: Array,
+    relations: Array,
     rss: Array,
-) -> Solution:  # fmt: skip
+) -> Solution:
     matrix, means = products.matrix, products.means
     if products.intercept:
         centre = np.where(products.plain, means.hi, 0.0)[..., :-1]
@@ -191,49 +160,10 @@ def _solution(
         value = means.hi[..., -1] + (offset @ coefficients[..., 1:, None])[..., 0, 0]
         row = (offset @ factor[..., 1:, :])[..., 0, :]
         row[..., 0] = factor[..., 0, 0]
-        tss = _spread_norms(products)[..., -1] ** 2
-        tss = np.where(tss > (2 * products.rounding[-1] * products.norms[..., -1]) ** 2, tss, 0.0)
+        tss = products.spread_norms[..., -1] ** 2
+        tss = np.where(tss > (2 * products.noise[..., -1]) ** 2, tss, 0.0)
     else:
         centre, row = np.zeros_like(coefficients), np.zeros_like(coefficients)
         value, tss = np.zeros_like(rss), matrix.hi[..., -1, -1]
     vouched = np.ones(rss.shape, bool)
     return Solution(coefficients, kept, factor, relations, centre, value, row, rss, tss, vouched)
-
-
-def _spread_norms(products: Products) -> Array:
-    """Each column's norm about its mean (about zero, with no intercept)."""
-    if len(products.matrix.shape) == 2:
-        squares = products.spread.diagonal()
-    else:
-        diagonal = products.matrix.apply(lambda half: half.diagonal(0, -2, -1))
-        squares = (diagonal - products.means * products.matrix[..., 0, :]).hi
-        squares = squares if products.intercept else diagonal.hi
-    norms: Array = np.sqrt(np.maximum(squares, 0))
-    return norms
-
-
-def _inverse_norm(products: Products, factor: Array) -> Array:
-    """About the norm of the inverse of the predictors' correlation matrix."""
-    norms = _spread_norms(products)[..., :-1].copy()
-    norms[..., 0] = 0
-    inflations = np.einsum("...ij,...ij->...i", factor, factor) * norms**2
-    if factor.ndim > 2 or len(factor) <= 20:
-        return np.asarray(inflations.sum(axis=-1))
-    # The trace is an upper bound, but a loose one for many columns: use power iteration.
-    probe = np.sqrt(inflations) * (1 + np.sin(np.arange(len(factor)) ** 2))
-    for _ in range(4):
-        probe = norms * (factor @ (norms * probe / np.linalg.norm(probe) @ factor))
-    return np.asarray(2 * max(np.linalg.norm(probe), inflations.max()))
-
-
-def _vouches(products: Products, solution: Solution, inverse_norm: Array) -> Array:
-    """Whether the fast kernel's rounding leaves ten digits of coefficients and eight of RSS."""
-    norms = _spread_norms(products)
-    uncertain = np.maximum(norms, np.sqrt(products.roughness))
-    inflation = np.where(solution.kept, uncertain[..., :-1] / norms[..., :-1], 1)[..., 1:]
-    slopes = np.abs(solution.coefficients[..., 1:])
-    reach = uncertain[..., -1] + np.linalg.norm(slopes * uncertain[..., 1:-1], axis=-1)
-    error = _FAST_ERROR * inverse_norm * inflation.max(axis=-1, initial=1) * reach
-    largest = (slopes * norms[..., 1:-1]).max(axis=-1, initial=0)
-    residual_holds = 4 * _FAST_ERROR * reach**2 <= _RESIDUAL_TOLERANCE * solution.rss
-    return np.asarray(residual_holds & (error <= _COEFFICIENT_TOLERANCE * largest))

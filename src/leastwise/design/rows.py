@@ -33,7 +33,12 @@ class Losses:
     excluded: Counter[str] = field(default_factory=Counter)
 
     def __add__(self, other: Losses) -> Losses:
-        return Losses(*map(operator.add, vars(self).values(), vars(other).values()))
+        return Losses(
+            self.incomplete + other.incomplete,
+            self.weightless + other.weightless,
+            self.missing + other.missing,
+            self.excluded + other.excluded,
+        )
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ import numpy as np
 from leastwise.core import descent as method
 from leastwise.core.dd import Array
 from leastwise.core.products import Products
-from leastwise.core.solve import Solution
+from leastwise.core.solution import Solution
 from leastwise.errors import LeastwiseError
 from leastwise.model.settings import GradientDescent, loss_factor
 from leastwise.wording import counted, listing
@@ -92,11 +92,17 @@ def descend(solver: GradientDescent, exact: Fit, products: Products) -> tuple[So
     losses = scale * method.sums_of_squares(system, path.coefficients)
     losses[0] = scale * start_loss
     record = Descent(
-        rate, converged, converged and bool((kept == best.kept).all()), distance,
-        best.coefficients[first:].tolist(),
-        (2 * scale * start_pull[first:]).tolist(), (2 * scale * end_pull[first:]).tolist(),
-        path.steps, losses, path.coefficients[:, first:],
-    )  # fmt: skip
+        learning_rate=rate,
+        converged=converged,
+        optimal=converged and bool((kept == best.kept).all()),
+        distance=distance,
+        optimum=best.coefficients[first:].tolist(),
+        initial_gradient=(2 * scale * start_pull[first:]).tolist(),
+        final_gradient=(2 * scale * end_pull[first:]).tolist(),
+        steps=path.steps,
+        losses=losses,
+        coefficients=path.coefficients[:, first:],
+    )
     rss = 0.0 if converged and not best.rss else products.misfit(end)[0]
     return replace(best.moved_to(end, rss), kept=kept, relations=relations), record
 
@@ -124,7 +130,7 @@ def _need_stable(rate: float, curvature: float) -> None:
 def _distance(products: Products, best: Solution, pull: Array) -> float:
     """The Newton step that remains, against the solution: for the slopes, and for the height."""
     remaining = best.factor @ (pull @ best.factor)
-    norms = np.sqrt(np.maximum(products.spread.diagonal(), 0))
+    norms = products.spread_norms
     floor = 1e-7 * (np.sqrt(best.tss) or products.norms[-1]) or 1.0
     size = np.linalg.norm(best.coefficients[1:] * norms[1:-1])
     slopes = np.linalg.norm(remaining[1:] * norms[1:-1]) / max(size, floor)

@@ -12,7 +12,7 @@ import numpy as np
 from leastwise.core.dd import Array
 from leastwise.core.moments import Moments
 from leastwise.core.products import Products, assemble
-from leastwise.core.solve import Solution
+from leastwise.core.solution import Solution
 from leastwise.design.coding import Coding
 from leastwise.design.expressions import describe
 from leastwise.design.terms import Design

@@ -61,10 +61,21 @@ def fit(
     The other keywords say how to read a file, as `missing=["-200"]` does.
     """
     return plan(
-        data, formula, target=target, features=features, intercept=intercept, weights=weights,
-        ridge=ridge, se=se, cluster=cluster, solver=solver, id=id, exclude=exclude,
-        scheduler=scheduler, **reading,
-    ).run()  # fmt: skip
+        data,
+        formula,
+        target=target,
+        features=features,
+        intercept=intercept,
+        weights=weights,
+        ridge=ridge,
+        se=se,
+        cluster=cluster,
+        solver=solver,
+        id=id,
+        exclude=exclude,
+        scheduler=scheduler,
+        **reading,
+    ).run()
 
 
 def fit_arrays(
@@ -113,9 +124,15 @@ def plan(
     source = open_source(data, ReadOptions(**reading) if reading else DEFAULTS, scheduler)
     table = source.table
     design, notes = specify(
-        table, formula, target, features, intercept=bool(intercept), weights=weights,
-        cluster=cluster, reserved=[name for name in (id, by) if name is not None],
-    )  # fmt: skip
+        table,
+        formula,
+        target,
+        features,
+        intercept=bool(intercept),
+        weights=weights,
+        cluster=cluster,
+        reserved=[name for name in (id, by) if name is not None],
+    )
     selection = excluding(table, id, exclude)
     encoder = Encoder(design, selection=selection, by=None if by is None else table.column(by))
     if settings.se != "classical":

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import combinations_with_replacement
 from math import prod
-from operator import add
 
 import numpy as np
 
@@ -96,7 +95,7 @@ class _Step:
         a, b = first.moments, second.moments
         sizes = {name: len({*keys, *b.levels[name]}) for name, keys in a.levels.items()}
         self._check_size(sizes, len({*a.groups, *b.groups}))
-        return Gathered(*map(add, vars(first).values(), vars(second).values()))
+        return Gathered(a + b, first.losses + second.losses, first.record + second.record)
 
     def _check_size(self, levels: dict[str, int], groups: int) -> None:
         for name, count in levels.items():

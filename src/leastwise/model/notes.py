@@ -31,12 +31,12 @@ def _dropped_columns(fit: Fit) -> Iterator[Note]:
     for index, relation in zip(
         dropped[:_MOST_DROPPED_NOTES], fit.solution.relations.T, strict=False
     ):
-        spreads = np.sqrt(np.abs(fit.products.spread.diagonal()[:-1]))
+        spreads = fit.products.spread_norms[:-1]
         shares = np.abs(relation) * spreads
         repeated = [names[k] for k in range(1, index) if shares[k] > 1e-4 * shares[index]]
         if not fit.products.norms[index]:
             reason = "is zero in every row"
-        elif repeated and spreads[index] > fit.products.rounding[index] * fit.products.norms[index]:
+        elif repeated and spreads[index] > fit.products.noise[index]:
             reason = f"only repeats what is in {listing(repeated)}"
         else:
             reason = "is constant, so it only repeats the intercept"

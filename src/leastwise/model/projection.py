@@ -9,7 +9,7 @@ import numpy as np
 from leastwise.core.columns import unbuffered
 from leastwise.core.dd import Array
 from leastwise.core.products import Products
-from leastwise.core.solve import Solution
+from leastwise.core.solution import Solution
 from leastwise.design.coding import Coding
 from leastwise.design.rows import Rows
 
@@ -80,8 +80,7 @@ class Span:
     def __init__(self, coding: Coding, solution: Solution, products: Products) -> None:
         relations = solution.relations
         self._image = Projection(coding, solution.centre, relations, solution.centre @ relations)
-        spreads = np.sqrt(np.abs(products.spread.diagonal()))
-        slack = (1e-6 * spreads + 16 * products.rounding * products.norms) / products.norms[0]
+        slack = (1e-6 * products.spread_norms + 16 * products.noise) / products.norms[0]
         self._tolerance = (slack[:-1] @ np.abs(relations))[:, None]
 
     def outside(self, rows: Rows) -> Array:

@@ -13,7 +13,7 @@ import numpy as np
 
 from leastwise.core.dd import DD, Array
 from leastwise.core.moments import Moments, joint_factors, part_pairs
-from leastwise.core.solve import Solution
+from leastwise.core.solution import Solution
 from leastwise.design.coding import Coding
 from leastwise.design.limits import MOST_MOMENTS
 from leastwise.design.rows import Losses
@@ -54,24 +54,46 @@ def _flat(array: Array) -> list[Any]:
 def _document(fit: Fit) -> saved.SavedModel:
     one, options, losses = fit.solution, fit.provenance.options, fit.provenance.losses
     reading = saved.SavedReading(
-        options.missing, cast(Any, options.dash), losses.incomplete, losses.weightless,
-        losses.excluded.total(), dict(losses.missing), tuple(map(discreet, fit.provenance.notes)),
-    )  # fmt: skip
+        missing=options.missing,
+        dash=cast(Any, options.dash),
+        incomplete=losses.incomplete,
+        weightless=losses.weightless,
+        excluded=losses.excluded.total(),
+        gaps=dict(losses.missing),
+        notes=tuple(map(discreet, fit.provenance.notes)),
+    )
     solution = saved.SavedSolution(
-        _flat(one.coefficients), _flat(one.kept), fit.rss, float(one.tss), bool(one.vouched),
-        _flat(one.centre), float(one.centre_value), _flat(one.centre_row), _flat(one.relations),
-        _flat(one.factor[np.triu_indices(len(one.kept))]),
-    )  # fmt: skip
+        coefficients=_flat(one.coefficients),
+        kept=_flat(one.kept),
+        rss=fit.rss,
+        tss=float(one.tss),
+        vouched=bool(one.vouched),
+        centre=_flat(one.centre),
+        centre_value=float(one.centre_value),
+        centre_row=_flat(one.centre_row),
+        relations=_flat(one.relations),
+        factor=_flat(one.factor[np.triu_indices(len(one.kept))]),
+    )
     sandwich = None
     if (robust := fit.sandwich) is not None:
         blind = None if robust.blind is None else _flat(robust.blind)
         sandwich = saved.SavedSandwich(_flat(robust.meat), blind, robust.clusters)
     levels = {name: list(each) for name, each in fit.coding.levels.items()}
     return saved.SavedModel(
-        saved.FORMAT, saved.VERSION, fit.formula, fit.coding.names, 0, fit.design, levels,
-        fit.settings, reading, solution, sandwich,
-        None if fit.descent is None else _saved_descent(fit.descent), _saved_moments(fit.moments),
-    )  # fmt: skip
+        format=saved.FORMAT,
+        version=saved.VERSION,
+        formula=fit.formula,
+        terms=fit.coding.names,
+        checksum=0,
+        design=fit.design,
+        levels=levels,
+        settings=fit.settings,
+        reading=reading,
+        solution=solution,
+        sandwich=sandwich,
+        descent=None if fit.descent is None else _saved_descent(fit.descent),
+        moments=_saved_moments(fit.moments),
+    )
 
 
 def discreet(note: Note) -> Note:
@@ -86,11 +108,14 @@ def _saved_moments(moments: Moments) -> saved.SavedMoments:
     # Roughness is taken about one row's value. Rounded up to a power of two, it cannot reveal it.
     mantissas, exponents = np.frexp(moments.roughness)
     return saved.SavedMoments(
-        [_flat(table.hi) for table in tables], [_flat(table.lo) for table in tables],
-        [_flat(count) for count in moments.counts], float(moments.log_weight[0]),
-        _flat(np.ldexp(np.ceil(2 * mantissas) / 2, exponents)),
-        _flat(moments.low[:, :-1]), _flat(moments.high[:, :-1]),
-    )  # fmt: skip
+        tables_hi=[_flat(table.hi) for table in tables],
+        tables_lo=[_flat(table.lo) for table in tables],
+        counts=[_flat(count) for count in moments.counts],
+        log_weight=float(moments.log_weight[0]),
+        roughness=_flat(np.ldexp(np.ceil(2 * mantissas) / 2, exponents)),
+        low=_flat(moments.low[:, :-1]),
+        high=_flat(moments.high[:, :-1]),
+    )
 
 
 def _saved_descent(run: Descent) -> saved.SavedDescent:
@@ -176,23 +201,33 @@ def _moments(document: saved.SavedModel) -> Moments:
         np.reshape(n, shape(part.factors)) for part, n in zip(parts, stored.counts, strict=True)
     ]
     return Moments(
-        parts, [""], levels, tables, counts, np.array([stored.log_weight]),
-        np.reshape(stored.roughness, (1, width)),
-        np.reshape([*stored.low, -np.inf], (1, width)),
-        np.reshape([*stored.high, np.inf], (1, width)),
-    )  # fmt: skip
+        parts=parts,
+        groups=[""],
+        levels=levels,
+        tables=tables,
+        counts=counts,
+        log_weight=np.array([stored.log_weight]),
+        roughness=np.reshape(stored.roughness, (1, width)),
+        low=np.reshape([*stored.low, -np.inf], (1, width)),
+        high=np.reshape([*stored.high, np.inf], (1, width)),
+    )
 
 
 def _solution(stored: saved.SavedSolution, size: int) -> Solution:
     kept, factor = np.reshape(stored.kept, size), np.zeros((size, size))
     factor[np.triu_indices(size)] = np.reshape(stored.factor, size * (size + 1) // 2)
     return Solution(
-        np.reshape(stored.coefficients, size), kept, factor,
-        np.reshape(stored.relations, (size, np.count_nonzero(~kept[1:]))),
-        np.reshape(stored.centre, size), np.array(stored.centre_value),
-        np.reshape(stored.centre_row, size), np.array(stored.rss), np.array(stored.tss),
-        np.array(stored.vouched),
-    )  # fmt: skip
+        coefficients=np.reshape(stored.coefficients, size),
+        kept=kept,
+        factor=factor,
+        relations=np.reshape(stored.relations, (size, np.count_nonzero(~kept[1:]))),
+        centre=np.reshape(stored.centre, size),
+        centre_value=np.array(stored.centre_value),
+        centre_row=np.reshape(stored.centre_row, size),
+        rss=np.array(stored.rss),
+        tss=np.array(stored.tss),
+        vouched=np.array(stored.vouched),
+    )
 
 
 def _descent(stored: saved.SavedDescent, terms: int) -> Descent:

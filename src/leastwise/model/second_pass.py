@@ -159,9 +159,7 @@ def need_same_rows(fit: Fit, count: int, sums: Array, rss: float) -> None:
     fitted = fit.moments.tables[0, 0].hi[0]
     norms = np.sqrt(fitted.diagonal())
     slack = np.maximum(1e-11, fit.design.layout.rounding) * norms * norms[0]
-    noise = np.abs(np.append(fit.solution.coefficients, 1)) @ (
-        fit.products.rounding * fit.products.norms
-    )
+    noise = np.abs(np.append(fit.solution.coefficients, 1)) @ fit.products.noise
     if count != fit.n:
         problem = f"it was fitted on {counted(fit.n, 'row')}, and this data gives {count:,}"
     elif not (np.abs(sums - fitted[0]) <= slack).all():

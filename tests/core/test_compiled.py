@@ -1,0 +1,50 @@
+"""The compiled kernels on other processors, and where they cannot be cached."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from numba.core.codegen import get_host_cpu_features
+
+import leastwise as lw
+
+# Whole numbers, whose products float64 holds exactly.
+PROGRAM = """
+import numpy as np, leastwise as lw
+from leastwise.core.compiled.simd import LANES
+X = np.random.default_rng(0).integers(-9, 10, (50_001, 38)).astype(float)
+fit = lw.fit_arrays(X[:, :-1], X[:, -1])
+assert fit.moments.roughness.any()
+assert (fit.products.matrix.hi[1:, 1:] == X.T @ X).all()
+intercept, *slopes = fit.coefficients.values()
+assert np.allclose(fit.predict(X[:, :-1])["estimate"], intercept + X[:, :-1] @ slopes)
+print(LANES)
+"""
+
+
+def run(**environment):
+    command = [sys.executable, "-c", PROGRAM]
+    done = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    return int(done.stdout)
+
+
+@pytest.mark.skipif("+avx2" not in get_host_cpu_features(), reason="this processor has no AVX2")
+def test_the_kernels_are_right_with_avx2(tmp_path):
+    processor = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma"}
+    assert run(NUMBA_CACHE_DIR=str(tmp_path), **processor) == 4
+
+
+def test_the_kernels_are_right_on_any_processor_and_with_nowhere_to_cache_them():
+    nowhere = {"NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator", "NUMBA_CACHE_DIR": ""}
+    assert run(NUMBA_CPU_NAME="generic", **nowhere) == 2
+
+
+@pytest.mark.parametrize("width", [127, 130, 701])
+def test_wide_products_are_right_across_bands_and_tiles(width):
+    X = np.random.default_rng(width).integers(0, 20, (9_001, width + 1)).astype(float)
+    fit = lw.fit_arrays(X[:, :-1], X[:, -1])
+    np.testing.assert_array_equal(fit.products.matrix.hi[1:, 1:], X.T @ X)
+    assert fit.moments.roughness.any()
