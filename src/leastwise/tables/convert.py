@@ -32,6 +32,7 @@ _FAULTS = {
     "text": ("has text in it", _FIX),
     "date": ("has something that is not a date in it", _FIX),
     "truth": ("has something other than true or false in it", _FIX),
+    "not truth": ("has true or false where a number is needed", "Give numbers, such as 1 and 0."),
     "dash": (
         "has a dash, which among amounts of money can mean zero or unknown",
         "Say which with --dash zero or --dash missing.",
@@ -144,6 +145,8 @@ class Converter:
             return np.asarray((cells - np.datetime64(0, "D")) / np.timedelta64(1, "D"))
         if self.column.kind == "date" and (kind == "m" or not np.isnan(cells).all()):
             raise LeastwiseError(f"{name} holds numbers here. Give dates, such as 2021-08-13.")
+        if kind == "b":
+            raise LeastwiseError(f"{name} {'. '.join(_FAULTS['not truth'])}")
         if kind == "m":
             return np.asarray(cells / np.timedelta64(1, "D"))
         as_it_is = (kind in "iu" or cells.dtype.char in "fd") and cells.dtype.isnative
@@ -206,6 +209,8 @@ class Converter:
             raise _Unreadable("date")
         if isinstance(cell, timedelta):
             return cell / timedelta(days=1)
+        if isinstance(cell, bool | np.bool_):
+            raise _Unreadable("not truth")
         if not isinstance(cell, NUMBER_TYPES):
             raise _Unreadable("text")
         try:
@@ -246,7 +251,7 @@ class Converter:
         return error
 
 
-NUMBER_TYPES = (float, int, numbers.Real, Decimal, np.bool_)
+NUMBER_TYPES = (float, int, numbers.Real, Decimal)
 
 
 def missing_numbers(options: ReadOptions) -> list[float]:

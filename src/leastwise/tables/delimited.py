@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -20,6 +21,7 @@ from leastwise.tables.options import ReadOptions
 from leastwise.tables.sieve import Sieve
 from leastwise.tables.source import SAMPLE_ROWS, Cells, Chunk, Source, text_frame
 from leastwise.tables.textfile import Splitter, TextFile, sniff_delimiter
+from leastwise.tables.totals import TAIL_ROWS, closing_total
 
 if TYPE_CHECKING:
     import polars as pl
@@ -43,6 +45,7 @@ class Delimited(Source):
 
     def __init__(self, path: Path, name: str, options: ReadOptions) -> None:
         self.file, self.text = name, TextFile(path, name, options.encoding)
+        self._options, self._seeks_total = options, True
         head, self._head_bytes, self._complete = self._head(options.header_line or 0)
         text = self.text.decode(head)
         if _MARKUP.match(text):
@@ -72,9 +75,9 @@ class Delimited(Source):
         """Enough lines to judge by, the size that fetches them, and whether there are no more."""
         size = HEAD_BYTES
         while True:
-            head, more = islice(chain(self.text.runs(size, 1), [b"", b""]), 2)
-            if not more or size >= 1 << 22 or head.count(b"\n") >= _FEWEST_LINES + skipped:
-                return head or b"\n", size, not more
+            head, last = next(self.text.runs(size, size))
+            if last or size >= 1 << 22 or head.count(b"\n") >= _FEWEST_LINES + skipped:
+                return head or b"\n", size, last
             size *= 4
 
     def sample(self, name: str) -> Cells:
@@ -105,8 +108,11 @@ class Delimited(Source):
 
         splitter = Splitter(self.file, self.delimiter, self._spaced, *self._resume)
         size, run = BLOCK_BYTES // 2 if wanted.keep else BLOCK_BYTES, b""
-        for run in islice(self.text.runs(self._head_bytes, size), 1, None):
-            careful = splitter.unfinished or self._spaced
+        for run, last in islice(self.text.runs(self._head_bytes, size), 1, None):
+            careful = bool(splitter.unfinished) or self._spaced
+            if last and self._seeks_total and (total := self._closing_total(run)):
+                sieve.sums.add(total)
+                careful = True
             plain = None if careful else read_plain(run, self.layout, self.delimiter, plan)
             if plain is None:
                 yield from wanted.from_rows(sieve.feed(splitter.rows(self.text.decode(run))))
@@ -118,6 +124,24 @@ class Delimited(Source):
             yield chunk
         splitter.finish()
         yield from wanted.from_rows(sieve.finish(run.endswith(b"\n")))
+
+    def _closing_total(self, run: bytes) -> int | None:
+        start = len(run)
+        for _ in range(TAIL_ROWS):
+            start = max(0, run.rfind(b"\n", 0, start))
+        sieve = Sieve(self.layout, [], self.file, "line")
+        try:
+            rows = Splitter(self.file, self.delimiter, self._spaced).rows(
+                self.text.decode(run[start:])
+            )
+            tail = [cells for _, cells in chain(sieve.feed(rows), sieve.release(at_end=True))]
+        except LeastwiseError:  # The cut fell in a quoted cell, or the fault is reported later.
+            return None
+        if not tail:
+            return None
+        with_total = copy(self)
+        with_total._seeks_total = False
+        return closing_total(with_total, self._options, self.layout, [*self._sample, *tail])
 
     def _plan(self, columns: Sequence[Column], wanted: _Wanted) -> dict[int, Parse]:
         """What to parse: the wanted places, and the outer ones, which show a row's shape."""

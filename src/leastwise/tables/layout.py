@@ -10,7 +10,7 @@ from leastwise.errors import LeastwiseError
 from leastwise.tables.column import fold
 from leastwise.tables.dates import readings
 from leastwise.tables.numerals import means_no_number, numeral
-from leastwise.tables.source import headers
+from leastwise.tables.source import NoRows, headers
 
 #: A line's number, from 1, and its cells.
 Row = tuple[int, Sequence[str]]
@@ -43,7 +43,7 @@ def find_layout(rows: Sequence[Row], file: str, header_line: int | None) -> Layo
     """Find the header among the first rows, and any row of units under it."""
     filled = [at for at, (_, cells) in enumerate(rows) if any(map(str.strip, cells))]
     if not filled:
-        raise LeastwiseError(f"{file} is empty. It needs a header and rows of data.")
+        raise NoRows(f"{file} is empty. It needs a header and rows of data.")
     if header_line is not None:
         filled = [at for at in filled if rows[at][0] >= header_line]
         if not filled or rows[filled[0]][0] != header_line:
@@ -54,7 +54,10 @@ def find_layout(rows: Sequence[Row], file: str, header_line: int | None) -> Layo
     top = filled[0] if header_line else _header(rows, filled, used, numeric)
     below = [at for at in filled if at > top]
     if not below:
-        raise LeastwiseError(f"{file} has a header but no rows of data.")
+        # A lone line of numbers is more likely a row that has lost its header.
+        cells = (cell for at in filled for cell in rows[at][1])
+        lost = any(numeral(cell) and not _is_period(cell) for cell in cells)
+        raise (LeastwiseError if lost else NoRows)(f"{file} has a header but no rows of data.")
     if header_line is None and _is_data(rows[top][1], numeric, body):
         raise LeastwiseError(
             f"{file} seems to have no header: line {rows[top][0]} holds numbers, not names.\n"

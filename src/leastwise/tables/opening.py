@@ -16,11 +16,15 @@ import numpy as np
 from leastwise.errors import LeastwiseError
 from leastwise.tables import frames
 from leastwise.tables.options import ReadOptions
-from leastwise.tables.source import Source, first_line
+from leastwise.tables.source import NoRows, Source, first_line
 from leastwise.wording import nearest, printable
 
 _TABLE_FILE = re.compile(
     r"(?i)[^._~].*\.(?:(?:csv|tsv|tab)(?:\.gz)?|xls[xmb]?|ods|parquet|pq|arrows?|feather|ipc)"
+)
+_LITTER = re.compile(
+    r"_(?:SUCCESS|temporary|delta_log|(?:common_|spark_)?metadata|(?:started|committed)_\w+)"
+    r"|.*\.crc|~\$.*"
 )
 _SIGNATURES = {
     b"PAR1": "parquet",
@@ -47,6 +51,18 @@ class File:
         return next((form for mark, form in _SIGNATURES.items() if start.startswith(mark)), "text")
 
     def open(self, options: ReadOptions) -> Source:
+        source = self._source(options)
+        source.folders = self.path.parent.parts
+        return source
+
+    def open_part(self, options: ReadOptions) -> Source:
+        """As one of several files, of which some may have no rows."""
+        try:
+            return self.open(options)
+        except NoRows:
+            return frames.from_rows([])
+
+    def _source(self, options: ReadOptions) -> Source:
         form = self.form()
         if form == "text":
             from leastwise.tables.delimited import Delimited
@@ -107,7 +123,9 @@ def _expand(given: str) -> list[Path]:
     else:
         # A bracket alone is far more often part of a name, as in pay[1].csv, than a pattern.
         pattern = glob.glob(str(path), recursive=True) if re.search("[*?]", given) else []  # noqa: PTH207
-        found = [each for each in map(Path, pattern) if each.is_file()]
+        found = [
+            each for each in map(Path, pattern) if each.is_file() and not _is_litter(each, path)
+        ]
         if not found:
             raise _absent(given, path)
     return sorted(found, key=_natural_order)
@@ -116,6 +134,11 @@ def _expand(given: str) -> list[Path]:
 def _holds_a_table(path: Path, folder: Path) -> bool:
     hidden = any(part.startswith((".", "_")) for part in path.relative_to(folder).parts)
     return not hidden and bool(_TABLE_FILE.fullmatch(path.name)) and path.is_file()
+
+
+def _is_litter(path: Path, pattern: Path) -> bool:
+    """Whether a wildcard matched something that Spark or Excel leaves beside the data."""
+    return any(_LITTER.fullmatch(part) for part in path.parts if part not in pattern.parts)
 
 
 def _natural_order(path: Path) -> str:

@@ -2,17 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from leastwise.errors import LeastwiseError
 from leastwise.tables.block import Block, Levels, Record
 from leastwise.tables.column import Column, fold
-from leastwise.tables.convert import Converter
+from leastwise.tables.convert import Converter, spelt
 from leastwise.tables.infer import Inference
 from leastwise.tables.options import ReadOptions
-from leastwise.tables.source import Chunk, Source, quoted
+from leastwise.tables.source import Chunk, Source, coded, quoted
 from leastwise.wording import listing, nearest, printable
 
 
@@ -27,6 +29,11 @@ class Reader:
         self._inference = Inference(source, options)
         self._columns: dict[tuple[str, Column | None], Column] = {}
 
+    @property
+    def is_empty(self) -> bool:
+        """An empty piece may well have lost its columns, or their types."""
+        return self.source.rows_estimate == 0 and self.source.typed
+
     def resolve(self, name: str) -> str:
         names = self.source.names
         if name in names:
@@ -38,6 +45,13 @@ class Reader:
         if matches:
             options = " or ".join(map(quoted, matches))
             raise LeastwiseError(f"{quoted(name)} could be {options}. Type it exactly.")
+        for folder in self.source.folders:
+            if fold(folder).startswith(f"{wanted}="):
+                raise LeastwiseError(
+                    f"{quoted(name)} is in the name of the folder {printable(folder)}, not in "
+                    f"{self.source.file}.\nSave it as a column, or, in Python, pass "
+                    "polars.scan_parquet(folder, hive_partitioning=True)."
+                )
         raise LeastwiseError(
             f"{self.source.file or 'The table'} has no column {quoted(name)}. "
             f"The nearest is {quoted(nearest(str(name), names))}.\n"
@@ -50,11 +64,20 @@ class Reader:
             self._columns[name, like] = self._columns[found.name, found] = found
         return self._columns[name, like]
 
+    def is_blank(self, name: str) -> bool:
+        """Whether a column has no value at all, and so says nothing about its kind."""
+        name = self.resolve(name)
+        sample = self.source.sample(name)
+        if isinstance(sample, np.ndarray) and (sample == sample).any():
+            return False
+        runs = chain([coded(sample).values], self.source.rest(name))
+        return not any(spelt(value).strip() for run in runs for value in run)
+
     def blocks(
         self, columns: Sequence[Column], keep: Sequence[str], whole: bool = False, start: int = 0
     ) -> Iterator[Block]:
-        if self.source.rows_estimate == 0 and self.source.typed:
-            return  # An empty piece may well have lost its columns, or their types.
+        if self.is_empty:
+            return
         own = {column.name: self.column(column.name, column) for column in columns}
         kept = {self.resolve(name): name for name in keep}
         converters = {

@@ -1,12 +1,13 @@
 """Telling rows of data from the empty rows, totals and footnotes among and below them."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from leastwise.errors import LeastwiseError
 from leastwise.tables.block import Event, Record
-from leastwise.tables.column import MARKS, fold
+from leastwise.tables.column import MARKS, Mark, fold
 from leastwise.tables.layout import Layout, Row, cell_at, is_value
 from leastwise.tables.numerals import means_no_number, numeral
 from leastwise.wording import counted
@@ -20,6 +21,10 @@ _STATISTIC = "average|avg|mean|median|overall|mittelwert|durchschnitt|moyenne|pr
 SUMMARY = rf"(?i)^\W*(?:{_TOTAL}|{_STATISTIC})(?:\W|$)|\stotal\W*$"
 #: In a run of lines, one that has such a label after empty cells.
 INDENTED_SUMMARY = rf"(?im)^[^\w\n]+(?:{_TOTAL}|{_STATISTIC})(?:\W|$)|\stotal\W"
+#: Shown figures are rounded, so a sum or mean need match only this closely.
+SUM_SLACK, MEAN_SLACK = 1e-4, 2e-3
+#: With this many terms, one column that adds up is no accident.
+MANY_TERMS = 20
 _SUMMARY = re.compile(SUMMARY)
 _EXACTLY_TOTAL = re.compile(rf"(?i)\W*(?:{_TOTAL})\W*")
 _ENDS_IN_TOTAL = re.compile(rf"(?i)\b(?:{_TOTAL})\W*$")
@@ -155,6 +160,12 @@ def _looks_like_summary(label: str) -> bool:
     return not is_number and bool(_SUMMARY.search(label))
 
 
+def is_statistic(cells: Sequence[str]) -> bool:
+    """Whether a row is labelled like a mean."""
+    label = _label(cells)[1]
+    return bool(label) and _looks_like_summary(label) and not _MENTIONS_TOTAL.search(label)
+
+
 def _botched_number(cell: str) -> bool:
     """Like `n/a` or `about 7`, rather than a footnote."""
     return means_no_number(cell) or (len(cell) <= 12 and any(map(str.isdigit, cell)))
@@ -168,6 +179,8 @@ def _rows_that_add_up(sample: Sequence[Row], layout: Layout) -> set[int]:
     """The lines that arithmetic shows to be totals or means, labelled or not."""
     rows = [(line, cells) for line, cells in sample if any(map(str.strip, cells))]
     first = layout.places[0]
+    while len(layout.places) > 1 and rows and _is_footnote(rows[-1][1]):
+        rows.pop()
     labelled = [
         at
         for at, (_, cells) in enumerate(rows)
@@ -183,15 +196,40 @@ def _rows_that_add_up(sample: Sequence[Row], layout: Layout) -> set[int]:
             found.add(line)
         elif not total and len(labelled) < 4 and at >= len(rows) - 3:
             found.update([line] * _adds_up(cells, plain, layout, mean=True))
-    if len(rows) > 5 and not labelled:
+    if len(rows) > 5 and len(rows) - 1 not in labelled:
         (previous, _), (line, cells) = rows[-2:]
         label = cell_at(cells, first)
         stands_out = (
             line > previous + 1 or not label or not is_value(label) or len(layout.numeric) > 1
         )
-        if stands_out and _adds_up(cells, plain[:-1], layout, every=True):
+        if stands_out and _adds_up(cells, plain[:-1], layout, unlabelled=True):
             found.add(line)
     return found
+
+
+def _is_footnote(cells: Sequence[str]) -> bool:
+    return _is_lone(cells) and not is_value(_label(cells)[1])
+
+
+def towers(rows: Sequence[Sequence[str]], place: int) -> bool:
+    """Whether the last number is far larger than all others. Most fail at the first comparison."""
+    if not numeral(cell_at(rows[-1], place)):
+        return False
+    for mark in MARKS:
+        sizes = _sizes(reversed(rows), place, mark)
+        limit = next(sizes) / 3
+        others = filter(None, sizes)
+        if next(others, limit) < limit and all(size < limit for size in others):
+            return True
+    return False
+
+
+def _sizes(rows: Iterable[Sequence[str]], place: int, mark: Mark) -> Iterator[float]:
+    """NaN for a number that makes no sense with this decimal mark."""
+    for row in rows:
+        if found := numeral(cell_at(row, place)):
+            value = found.value(mark)
+            yield math.nan if value is None else abs(value)
 
 
 def _adds_up(
@@ -200,22 +238,28 @@ def _adds_up(
     layout: Layout,
     *,
     mean: bool = False,
-    every: bool = False,
+    unlabelled: bool = False,
 ) -> bool:
-    """Whether a number in `cells` (or every one) is the sum or mean of the column above it."""
+    """Whether a number in `cells` is the sum or mean of the column above it.
+
+    With no label and few terms that could be chance, so then every number must be, exactly.
+    """
     matches = []
     for at in layout.numeric:
         if (claimed := numeral(cell_at(cells, at))) is None:
             continue
-        column = [found for row in above if (found := numeral(cell_at(row, at)))]
         matches.append(False)
+        stands_out = unlabelled and towers([*above, cells], at)
+        if unlabelled and not stands_out and not all(matches[:-1]):
+            continue  # Spares an ordinary last row the reading of every column.
+        column = [found for row in above if (found := numeral(cell_at(row, at)))]
         for mark in MARKS:
             claim, *values = (each.value(mark) for each in [claimed, *column])
             terms = [value for value in values if value]
-            if claim and None not in values and len(terms) > (4 if every else 1):
-                total = sum(terms) / (len(values) if mean else 1)
-                slack = 2e-3 if mean else 1e-9 if every else 1e-4  # Shown figures are rounded.
-                matches[-1] |= abs(total - claim) <= slack * abs(claim)
-        if every and not matches[-1]:
-            return False
-    return any(matches)
+            if claim and None not in values and len(terms) > (4 if unlabelled else 1):
+                miss = abs(sum(terms) / (len(values) if mean else 1) / claim - 1)
+                telling = stands_out and len(terms) >= MANY_TERMS
+                if miss <= (MEAN_SLACK if mean else SUM_SLACK) and (telling or not unlabelled):
+                    return True
+                matches[-1] |= miss <= 1e-9
+    return bool(matches) and all(matches)

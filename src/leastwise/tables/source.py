@@ -25,6 +25,10 @@ BLOCK_CELLS = 2_000_000
 MOST_COLUMNS = 20_000
 
 
+class NoRows(LeastwiseError):
+    """A file with at most a header: a mistake on its own, but usual as one part of many."""
+
+
 @dataclass(frozen=True)
 class Coded:
     """Cells as positions in a list of distinct values; -1 is missing."""
@@ -62,6 +66,8 @@ class Source(ABC):
     rows_estimate: int | None = None
     #: The file's name, for messages.
     file = ""
+    #: The folders that the file is in, for messages.
+    folders: tuple[str, ...] = ()
     #: Whether its columns have types of their own, as in frames and Parquet.
     typed = True
     delimiter: str | None = None

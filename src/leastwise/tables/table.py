@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from leastwise.errors import LeastwiseError
 from leastwise.tables import usable
-from leastwise.tables.block import Block, Origin, Record
+from leastwise.tables.block import Block, Levels, Origin, Record
 from leastwise.tables.column import Column
 from leastwise.tables.convert import Converter
 from leastwise.tables.frames import Frame, library
@@ -22,7 +22,7 @@ from leastwise.tables.notes import reading_notes
 from leastwise.tables.opening import File, find_files, frame_source, is_path
 from leastwise.tables.options import DEFAULTS, ReadOptions
 from leastwise.tables.reader import Reader
-from leastwise.tables.source import Source
+from leastwise.tables.source import Source, text_frame
 from leastwise.wording import Note
 
 if TYPE_CHECKING:
@@ -50,6 +50,7 @@ class Table:
         self.rereadable = not isinstance(others, Iterator)
         self._first, self._others, self._files = Reader(first, options), others, files
         self._started = False
+        self._further_on: dict[str, Column | None] = {}
         #: The index of each pandas frame that came in; None if they were not pandas.
         self._indexes: list[Any] | None = None
         self.rows_estimate = self._estimate()
@@ -60,7 +61,7 @@ class Table:
             return rows if self.rereadable else None
         if self._files and not self._first.source.typed:
             sizes = [path.stat().st_size for path in self.paths]
-            return rows * sum(sizes) // sizes[0]
+            return rows * sum(sizes) // sizes[-len(list(self._others)) - 1]
         counts = [_source(each, self.options).rows_estimate for each in self._others]
         return None if None in counts else rows + sum(filter(None, counts))
 
@@ -70,7 +71,17 @@ class Table:
 
     def column(self, name: str, like: Column | None = None) -> Column:
         """How a column is read. `like` fixes its kind and settles what is ambiguous here."""
+        if like is None and self.rereadable and self._others and self._first.is_blank(name):
+            like = self._column_further_on(name)
         return self._first.column(name, like)
+
+    def _column_further_on(self, name: str) -> Column | None:
+        """The column as the first piece with a value in it has it."""
+        if name not in self._further_on:
+            readers = (each for each in map(self._reader, self._others) if not each.is_empty)
+            found = (each.column(name) for each in readers if not each.is_blank(name))
+            self._further_on[name] = next(found, None)
+        return self._further_on[name]
 
     def unusable(self, name: str) -> str | None:
         """Why a column is not taken by default; None if it is."""
@@ -130,6 +141,14 @@ class Table:
             for block in reader.blocks(columns, keep, whole, start):
                 start += block.height
                 yield block
+        if not start and tuple(keep) == self.names:  # A copy of no rows still has a header.
+            yield self._without_rows(columns, keep)
+
+    def _without_rows(self, columns: Sequence[Column], keep: Sequence[str]) -> Block:
+        numbers = {c.name: np.empty(0) for c in columns if c.kind in ("number", "date")}
+        texts = (c.name for c in columns if c.name not in numbers)
+        levels = {name: Levels(np.empty(0, np.int32), []) for name in texts}
+        return Block(0, 0, numbers, levels, text_frame({name: [] for name in keep}))
 
     def _reader(self, piece: Any) -> Reader:
         if self._indexes is not None and not self.rereadable:
@@ -208,7 +227,8 @@ def _open_files(given: list[Any], options: ReadOptions) -> Table:
     try:
         files = find_files(given, scratch)
         for at, file in enumerate(files, 1):
-            first, others = file.open(options), files[at:]
+            others = files[at:]
+            first = file.open_part(options) if others else file.open(options)
             if first.rows_estimate != 0:  # An empty file says little about its columns.
                 break
         table = Table(first, options, others, files)
@@ -244,7 +264,7 @@ def _open_pieces(data: Any, options: ReadOptions) -> Table:
 
 
 def _source(piece: Any, options: ReadOptions) -> Source:
-    source = piece.open(options) if isinstance(piece, File) else frame_source(piece)
+    source = piece.open_part(options) if isinstance(piece, File) else frame_source(piece)
     if source is None:
         raise _not_a_table(piece)
     return source
@@ -279,7 +299,7 @@ def _read_part(
     file: File,
     start: int | None,
 ) -> Iterator[Block]:
-    source = file.open(options)
+    source = file.open_part(options)
     if start is not None:
         from leastwise.tables.streams import Columnar
 

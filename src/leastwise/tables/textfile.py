@@ -7,12 +7,13 @@ import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain, repeat
 from pathlib import Path
 from typing import IO, cast
 
 from leastwise.errors import LeastwiseError
 from leastwise.tables.layout import Row
-from leastwise.tables.source import first_line
+from leastwise.tables.source import NoRows, first_line
 
 LONGEST_LINE = 4_000_000
 _DETECTED_BYTES = 1 << 20
@@ -29,7 +30,7 @@ class TextFile:
         with self._reading(), self._open() as stream:
             head = stream.read(_DETECTED_BYTES)
         if not head:
-            raise LeastwiseError(f"{name} is empty. It needs a header and rows of data.")
+            raise NoRows(f"{name} is empty. It needs a header and rows of data.")
         self.encoding = encoding or self._detect(head)
         # Lines that end in a bare carriage return need translating, as other encodings do.
         as_it_is = self.encoding in ("utf-8", "utf-8-sig") and not self.zipped
@@ -51,27 +52,32 @@ class TextFile:
             "file; if it is text, name its encoding with --encoding."
         )
 
-    def runs(self, first: int, size: int) -> Iterator[bytes]:
-        """About `first` bytes, then about `size` at a time, each ending at the end of a line."""
+    def runs(self, first: int, size: int) -> Iterator[tuple[bytes, bool]]:
+        """About `first` bytes, then `size` at a time, in whole lines; and whether each is last."""
         with self._reading(), self._open() as stream:
-            text = None if self._direct else io.TextIOWrapper(stream, self.encoding)
-            wanted = first
-            while run := self._translated(text, wanted) if text else self._raw(stream, wanted):
-                yield run
-                wanted = size
+            read = self._raw if self._direct else self._translated
+            for run, last in read(stream, chain([first], repeat(size))):
+                yield run, last
+                if last:
+                    return
 
-    def _raw(self, stream: IO[bytes], size: int) -> bytes:
-        # Finding the end first lets one read fetch the run, with no copy to join two pieces.
-        start = stream.tell()
-        stream.seek(start + size)
-        extra = self._within_limit(len(stream.readline(LONGEST_LINE)))
-        stream.seek(start)
-        return stream.read(size + extra)
+    def _raw(self, stream: IO[bytes], sizes: Iterator[int]) -> Iterator[tuple[bytes, bool]]:
+        for size in sizes:
+            # Finding the end first lets one read fetch the run, with no copy to join two pieces.
+            start = stream.tell()
+            stream.seek(start + size)
+            extra = self._within_limit(len(stream.readline(LONGEST_LINE)))
+            last = not stream.read(1)
+            stream.seek(start)
+            yield stream.read(size + extra), last
 
-    def _translated(self, text: IO[str], size: int) -> bytes:
-        run, tail = text.read(size), text.readline(LONGEST_LINE)
-        self._within_limit(len(tail))
-        return (run + tail).encode()
+    def _translated(self, stream: IO[bytes], sizes: Iterator[int]) -> Iterator[tuple[bytes, bool]]:
+        text, ahead = io.TextIOWrapper(stream, self.encoding), ""
+        for size in sizes:
+            pieces = [ahead, text.read(size), text.readline(LONGEST_LINE)]
+            self._within_limit(len(pieces[-1]))
+            ahead = text.read(1)
+            yield "".join(pieces).encode(), not ahead
 
     def _within_limit(self, length: int) -> int:
         if length >= LONGEST_LINE:

@@ -44,11 +44,12 @@ def unusable_levels(name: str, levels: Levels) -> str | None:
     known, distinct = int(np.count_nonzero(levels.codes >= 0)), len(levels.keys)
     if 2 * known < len(levels.codes):
         return "mostly empty"
-    nearly_all_differ = distinct == known > 3 or (distinct > 10 and 2 * distinct > known)
-    if not nearly_all_differ and not (distinct > 20 and _ID_NAME.search(name)):
-        return None
-    wordy = 2 * sum(" " in key for key in levels.keys) > distinct
-    return "free text" if wordy else "an id"
+    nearly_all_differ = distinct == known > 3 or (distinct > 10 and distinct > 0.9 * known)
+    crowded = distinct > 10 and 2 * distinct > known
+    if nearly_all_differ or ((crowded or distinct > 20) and _ID_NAME.search(name)):
+        wordy = 2 * sum(" " in key for key in levels.keys) > distinct
+        return "free text" if wordy else "an id"
+    return "too many levels" if crowded and (distinct > 20 or distinct > 0.75 * known) else None
 
 
 def suspected_code(values: NDArray[Any]) -> float | None:

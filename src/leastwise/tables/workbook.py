@@ -27,6 +27,7 @@ from leastwise.tables.source import (
     quoted,
     text_frame,
 )
+from leastwise.tables.totals import TAIL_ROWS, closing_total
 from leastwise.wording import listing
 
 _MIDNIGHT = re.compile(r"(?<=^\d{4}-\d\d-\d\d) 00:00:00$")
@@ -61,7 +62,15 @@ class Workbook(Source):
         lines = [line for line, _ in sieve.feed(self._rows(layout.above))]
         self._lines = np.array(lines + [line for line, _ in sieve.finish()], dtype=np.int64)
         self._record = sieve.record()
+        if len(head) < self._text.height and self._ends_in_total(options):
+            sieve.events["total", "", ""] += 1
+            self._lines, self._record = self._lines[:-1], sieve.record()
         self.rows_estimate = len(self._lines)
+
+    def _ends_in_total(self, options: ReadOptions) -> bool:
+        lines = np.union1d(self._lines[:SAMPLE_ROWS], self._lines[-TAIL_ROWS:])
+        rows = self._text[lines - 1].fill_null("").rows()
+        return bool(rows and closing_total(self, options, self.layout, rows))
 
     def _rows(self, start: int) -> Iterator[Row]:
         return enumerate(self._text.slice(start).fill_null("").iter_rows(), start + 1)
