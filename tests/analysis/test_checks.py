@@ -96,3 +96,16 @@ def test_every_analysis_of_an_odd_model_answers_in_strict_json_or_declines(
             continue
         assert json.dumps(answer.to_dict(), allow_nan=False)
         assert repr(answer)
+
+
+@pytest.mark.parametrize(
+    ("name", "spelling"),
+    [
+        ("heavy_tails", "lw.unusual"),
+        ("influential_rows", "exclude="),
+        ("collinearity", 'ridge="cv"'),
+    ],
+)
+def test_a_remedy_is_also_given_as_python_spells_it(name, spelling):
+    faults, columns = broken(200)
+    assert spelling in raised(columns | faults[name][0], "y ~ x + z")[name].remedy

@@ -114,3 +114,21 @@ def test_a_control_that_tells_the_groups_apart_leaves_the_gap_undefined():
     gap = lw.gap(lw.fit(rows, "y ~ x + team"), rows, "h")
     assert [step.estimate is None for step in gap.differences] == [False, False, True]
     assert "no_overlap" in codes(gap)
+
+
+def test_a_gap_says_when_its_rows_are_not_the_fitted_ones():
+    fit = lw.fit(staff(), "y ~ x")
+    assert "other_rows" in codes(lw.gap(fit, staff(seed=2), "h"))
+    no_group = staff().with_columns(h=pl.when(pl.int_range(120) >= 5).then("h"))
+    assert "other_rows" not in codes(lw.gap(fit, no_group, "h"))
+
+
+def test_unusual_rows_that_are_all_high_suggest_a_log():
+    rows = spoilt(100, {10: 2, 40: 2, 70: 2})
+    assert "all_above" in codes(lw.unusual(lw.fit(rows, "y ~ x + z + g"), rows))
+    assert "all_above" not in codes(lw.unusual(lw.fit(rows, "log(y) ~ x + z + g"), rows))
+
+
+def test_the_warning_about_controls_names_a_column_and_not_an_interaction():
+    gap = lw.gap(lw.fit(staff(), "y ~ x * z"), staff(), "h")
+    assert any("if z differs by h" in note.message for note in gap.notes)

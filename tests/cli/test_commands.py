@@ -1,5 +1,6 @@
 import csv
 import io
+import os
 import signal
 import subprocess
 import sys
@@ -197,3 +198,89 @@ def test_an_interrupted_run_leaves_no_partial_file(run, model, stop):
         process.send_signal(stop)
         assert "Traceback" not in process.communicate(timeout=60)[1]
     assert (process.returncode, list(Path("out").iterdir())) == (128 + stop, [])
+
+
+@pytest.mark.parametrize("more", [[], ["--by", "group"]])
+@pytest.mark.parametrize(
+    ("value", "message"),
+    [
+        ("lots", 'x cannot be "lots". Give a number, such as 12.5.'),
+        ("inf", 'x cannot be "inf". Give a number, such as 12.5.'),
+        (
+            "0",
+            "log(x) has no value for this case: that is the log of zero or less. "
+            "Give another value.",
+        ),
+    ],
+)
+def test_a_bad_typed_value_is_not_spoken_of_as_a_row(run, more, value, message):
+    Path("line.csv").write_text(LINE)
+    failed = run("fit", "line.csv", "-f", "y ~ log(x)", "--predict", f"x={value}", *more)
+    assert (failed.status, failed.err) == (2, message + "\n")
+
+
+def test_an_unknown_level_is_quoted_as_it_was_typed(run, model):
+    assert 'group has no level "Zed"' in run("predict", model, "x=1", "group=Zed").err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "advice"),
+    [
+        (["-x", "Maths", "Reading"], '-x "Reading"'),
+        (["Writing ~ Maths * Reading"], '-f "Writing ~ Maths * Reading"'),
+        (["--predict", "Maths=3", "Reading=4.5"], '--predict "Reading=4.5"'),
+        (["score.csv"], "The nearest there is scores.csv"),
+    ],
+)
+def test_a_value_without_its_option_is_told_which_one(run, arguments, advice):
+    failed = run("fit", "scores.csv", *arguments)
+    assert failed.status == 2 and advice in failed.err
+
+
+def test_a_pipe_closed_among_the_predicted_rows_ends_quietly(model):
+    Path("many.csv").write_text("x,group\n" + "1,a\n" * 100_000)
+    command = [*PROGRAM, "predict", model, "many.csv"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        assert len(process.stdout.read(10_000)) == 10_000
+        process.stdout.close()
+        assert process.stderr.read() == b""
+
+
+def test_the_nested_test_names_its_models_outside_the_table(run):
+    lines = run("fit", "scores.csv", "--against", "Writing ~ Maths").out.splitlines()
+    assert "Writing ~ Maths + Reading against Writing ~ Maths" in lines
+
+
+def test_unusual_and_gap_say_what_was_taken_by_default(run):
+    assert (
+        "The model is Salary ~ Department + Gender + Level + Years."
+        in run("unusual", "pay.csv").words
+    )
+    assert "The target is the last column, Salary." in run("gap", "pay.csv", "--of", "Gender").words
+
+
+def test_a_gap_shows_no_cents_that_rounding_made_up(run):
+    Path("two.csv").write_text("g,y\na,$1000\na,$1000\na,$1000\nb,$1569.12\nb,$1569.14\n")
+    assert "(raw) +$569 " in run("gap", "two.csv", "--of", "g").words
+
+
+def test_too_many_cases_for_a_report_are_refused_before_anything_is_written(run):
+    cases = ["--predict", "Years=1", "--predict", "Years=2"]
+    failed = run("fit", "salaries.csv", *cases, "--save", "m.json", "--report", "r.html")
+    assert "takes one case" in failed.err and not Path("m.json").exists()
+
+
+def test_a_file_and_a_typed_value_cannot_be_mixed(run, model):
+    assert "not both" in run("predict", model, "exact.csv", "x=3").err
+
+
+def test_ctrl_c_with_local_workers_prints_no_traceback(model):
+    pytest.importorskip("distributed")
+    Path("many.csv").write_text("x,group\n" + "1,a\n" * 100_000)
+    command = [*PROGRAM, "predict", model, "many.csv", "--scheduler", "local"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, start_new_session=True, **pipes) as process:
+        process.stdout.read(10_000)
+        os.killpg(process.pid, signal.SIGINT)  # A terminal signals the whole group.
+        assert b"Traceback" not in process.communicate(timeout=60)[1]
+    assert process.returncode == 130

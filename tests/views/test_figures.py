@@ -122,3 +122,8 @@ def test_tables_are_saved_by_the_names_ending_and_never_over_an_input(tmp_path, 
     assert mark in path.read_bytes()[:8]
     with pytest.raises(lw.LeastwiseError, match="is an input"):
         save_tables(sections, path, [path])
+
+
+def test_the_coefficients_say_what_the_levels_are_measured_against(staff):
+    (ax,) = lw.plot(lw.fit(staff, "Pay ~ Years + Site"), staff, "coefficients").axes
+    assert any("against Site = North" in " ".join(text.get_text().split()) for text in ax.texts)

@@ -146,7 +146,7 @@ def _uneven_spread(fit: Fit, sample: Foremost) -> Check:
         f"The errors are {size:.1f} times as large where {along} is {side}, so the ranges are too "
         "narrow at one end and too wide at the other."
     )
-    remedy = "Use weights, or robust errors (--se HC3) to keep the tests honest."
+    remedy = 'Use weights, or robust errors for the tests: --se HC3 (in Python, se="HC3").'
     if fit.sandwich is not None:
         remedy = "The robust errors allow for it; the range for one new case does not."
     if not fit.design.logged and min(fitted.min(), sample["actual"].min()) > 0:
@@ -166,7 +166,8 @@ def _heavy_tails(sample: Foremost) -> Check:
     if size < max(_KURTOSIS, 4.5 * np.sqrt(24 / len(errors))):
         return Check("heavy_tails", False, size, "Large errors are as rare as the ranges assume.")
     message = "Some errors are far larger than a bell curve allows, which the ranges assume."
-    return Check("heavy_tails", True, size, message, "List those rows with `leastwise unusual`.")
+    remedy = "List those rows with `leastwise unusual` (in Python, lw.unusual)."
+    return Check("heavy_tails", True, size, message, remedy)
 
 
 def _influential_rows(fit: Fit, top: Foremost) -> Check:
@@ -180,7 +181,7 @@ def _influential_rows(fit: Fit, top: Foremost) -> Check:
         return Check("influential_rows", False, size, "No single row moves the fit much.")
     who = "One row moves" if count == 1 else f"{count} rows each move"
     message = f"{who} an estimate by up to {shifts[strong].max():.1f} standard errors."
-    remedy = "Check for a mistake there; --exclude shows the fit without a row."
+    remedy = "Check for a mistake there; --exclude (in Python, exclude=) leaves a row out."
     where = f"See {listing(top['where'][strong].tolist())}."
     return Check("influential_rows", True, size, message, remedy, where)
 
@@ -207,7 +208,8 @@ def _collinearity(fit: Fit) -> Check:
         f"{listing(tangled)} {verb} nearly predictable from the other predictors (VIF up to "
         f"{size:,.0f}), so the separate coefficients are uncertain. The estimates are not harmed."
     )
-    return Check("collinearity", True, size, message, "Drop one, or use --ridge cv.")
+    remedy = 'Drop one, or use --ridge cv (in Python, ridge="cv").'
+    return Check("collinearity", True, size, message, remedy)
 
 
 def _too_few_rows(fit: Fit) -> Check:

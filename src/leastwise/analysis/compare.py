@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
+from leastwise.analysis.typed import estimate_typed
 from leastwise.core.dd import Array
 from leastwise.engines.source import Request
 from leastwise.errors import LeastwiseError
 from leastwise.model.display import Displayed, Section
 from leastwise.model.fit import Fit
 from leastwise.model.fitting import Plan, plan
-from leastwise.model.predict import predict_case
 from leastwise.model.projection import Projection
 from leastwise.model.settings import GradientDescent
 from leastwise.model.text import share
@@ -67,17 +67,21 @@ class Comparison(Displayed):
     def sections(self) -> list[Section]:
         exact = self.solvers[0]
         labels = ["", *exact.coefficients, "RMSE", "R²", "Estimate", "Time (ms)"]
-        show = exact.line.design.response.show
-        columns = [
-            [
-                entry.name, *map(figure, entry.coefficients.values()), figure(entry.rmse),
-                share(entry.r_squared), "" if entry.estimate is None else show(entry.estimate),
-                f"{1000 * entry.seconds:,.1f}",
-            ]
-            for entry in self.solvers
-        ]  # fmt: skip
+        columns = map(_column, self.solvers)
         cells = [row for row in zip(labels, *columns, strict=True) if row[1]]
         return [Section(exact.line.formula, cells=cells, remarks=[n.message for n in self.notes])]
+
+
+def _column(entry: Entry) -> list[str]:
+    show = entry.line.design.response.show
+    return [
+        entry.name,
+        *map(figure, entry.coefficients.values()),
+        figure(entry.rmse),
+        share(entry.r_squared),
+        "" if entry.estimate is None else show(entry.estimate),
+        f"{1000 * entry.seconds:,.1f}",
+    ]
 
 
 def compare(
@@ -101,17 +105,21 @@ def compare(
     ]
     exact = entries[0].line
     notes = list(dict.fromkeys([*exact.notes, *entries[1].line.notes]))
-    if find_spec("sklearn") is None:
-        message = "scikit-learn is not installed. To add its column, run: pip install scikit-learn"
-        notes.append(Note("no_scikit_learn", message))
-    elif exact.n * len(exact.coding.columns) > _MOST_MATRIX_CELLS:
-        message = "scikit-learn is left out: it needs every row in memory, and these are too many."
-        notes.append(Note("no_scikit_learn", message))
+    if reason := why_no_scikit_learn(exact):
+        notes.append(Note("no_scikit_learn", reason))
     else:
-        entries.append(_steady(lambda: _scikit_learn(planned, exact)))
+        entries.append(_steady(lambda: by_scikit_learn(planned, exact)))
     if predict:
-        entries = [replace(e, estimate=predict_case(e.line, predict).estimate) for e in entries]
+        entries = [replace(e, estimate=estimate_typed(e.line, predict).estimate) for e in entries]
     return Comparison(tuple(entries), tuple(notes))
+
+
+def why_no_scikit_learn(fit: Fit) -> str | None:
+    if find_spec("sklearn") is None:
+        return "scikit-learn is not installed. To add its column, run: pip install scikit-learn"
+    if fit.n * len(fit.coding.columns) > _MOST_MATRIX_CELLS:
+        return "scikit-learn is left out: it needs every row in memory, and these are too many."
+    return None
 
 
 def _steady(run: Callable[[], Entry]) -> Entry:
@@ -129,7 +137,7 @@ def _timed(name: str, planned: Plan) -> Entry:
     return _steady(run)
 
 
-def _scikit_learn(planned: Plan, exact: Fit) -> Entry:
+def by_scikit_learn(planned: Plan, exact: Fit) -> Entry:
     from sklearn.linear_model import LinearRegression, Ridge
 
     started, intercept = perf_counter(), exact.design.intercept

@@ -16,15 +16,15 @@ import msgspec
 import numpy as np
 
 from leastwise.analysis.cases import Cases, mean_and_deviation, numeric_predictors, round_within
+from leastwise.analysis.typed import estimate_typed
 from leastwise.core.dd import Array
 from leastwise.core.solve import solve
 from leastwise.design.coding import Coding, find_level
 from leastwise.errors import LeastwiseError
 from leastwise.model.estimate import products_of
 from leastwise.model.fit import Fit
-from leastwise.model.predict import Case, predict_case
+from leastwise.model.predict import Case
 from leastwise.tables.column import fold
-from leastwise.tables.convert import CellError
 from leastwise.wording import Note, listing
 
 FEWEST_ROWS = 3
@@ -159,17 +159,14 @@ class Disclosure:
         return case.numbers | {n: labels[n].index(label) for n, label in case.levels.items()}
 
     def predict(self, typed: Mapping[str, Any], level: float) -> Case:
-        """As `predict_case`, except that a withheld level is treated as one never seen."""
+        """As `estimate_typed`, except that a withheld level is treated as one never seen."""
         factors = {fold(name): name for name in self.levels}
         known = {}
         for name, value in typed.items():
             factor = name if name in self.levels else factors.get(fold(name))
             is_level = factor is not None and name not in numeric_predictors(self.fit)
             known[name] = self._shown_level(factor, value) if factor and is_level else value
-        try:
-            case = predict_case(self.fit, known, level)
-        except CellError as error:
-            raise _unreadable(self.fit, error.column, typed) from error
+        case = estimate_typed(self.fit, known, level)
         if not self.allows(self.values_of(case)).all():
             raise LeastwiseError(
                 "Fewer than three rows have this combination, so its estimate is withheld."
@@ -205,15 +202,6 @@ class Disclosure:
             ]
             baselines[name] = ranks.index(min(ranks))
         return baselines
-
-
-def _unreadable(fit: Fit, name: str, typed: Mapping[str, Any]) -> LeastwiseError:
-    """The reader's own message speaks of rows and options, and a person at a form has neither."""
-    text = next((str(value) for key, value in typed.items() if fold(key) == fold(name)), "")
-    column = fit.design.column[name]
-    wanted = {"date": "a date, such as 2021-08-13", "boolean": "true or false"}.get(column.kind)
-    wanted = wanted or f"a number, such as 12{column.decimal or '.'}5{'%' * (column.unit == '%')}"
-    return LeastwiseError(f'{name} cannot be "{text[:80]}". Give {wanted}.')
 
 
 def _rebased(fit: Fit, baselines: Mapping[str, int]) -> Fit:

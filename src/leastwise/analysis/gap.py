@@ -29,6 +29,7 @@ from leastwise.wording import Note, listing
 
 MOST_COMPARED = 50
 _SMALL_GROUP = 10
+_DEFAULTS = ("default_target", "columns_left_out")
 
 
 @dataclass(frozen=True)
@@ -68,9 +69,9 @@ class Gap(Displayed):
         if value is None or self.in_percent:
             return percent(value) or "–"
         unit = Column("") if self.target.kind == "date" else self.target
-        return "+" * (value > 0) + unit.show(
-            float(f"{value:.6g}" if abs(value) > 1e4 else f"{value:.4g}")
-        )
+        # Rounding $569.13 to four digits would show cents that are not there.
+        is_large = abs(value) >= 100 and unit.unit != "%"
+        return "+" * (value > 0) + unit.show(round(value) if is_large else float(f"{value:.4g}"))
 
     def _section(self, group: str) -> Section:
         header = ["Holding equal", "Difference", f"{100 * self.level:g}% from", "to"]
@@ -91,9 +92,14 @@ class Gap(Displayed):
 
 
 def gap(
-    fit: Fit, data: Any, of: str, *, against: str | None = None, id: str | None = None,
+    fit: Fit,
+    data: Any,
+    of: str,
+    *,
+    against: str | None = None,
+    id: str | None = None,
     level: float = 0.95,
-) -> Gap:  # fmt: skip
+) -> Gap:
     """Each group of the column `of` against the largest one, or the one named by `against`.
 
     The fit gives the target and the predictors, which are added in its order, on the same rows.
@@ -117,16 +123,38 @@ def gap(
         if index != base
         for at, step in enumerate(steps)
     ]
-    sizes, moving = (
-        {group.label: group.rows for group in groups},
-        mover.name if mover.size else None,
-    )
-    notes = [*whole.provenance.notes, *whole.provenance.row_notes(whole.n)]
-    notes = [*_cautions(column.name, steps, sizes, moving), *notes]
+    sizes = {group.label: group.rows for group in groups}
+    moving = mover.name if mover.size else None
+    notes = [
+        *_other_rows(fit, source),
+        *_cautions(column.name, steps, sizes, moving),
+        *(note for note in fit.notes if note.code in _DEFAULTS),
+        *whole.provenance.notes,
+        *whole.provenance.row_notes(whole.n),
+    ]
     return Gap(
-        column.name, groups[base].label, sizes, differences, moving, fit.design.logged, level,
-        fit.design.response, notes,
-    )  # fmt: skip
+        of=column.name,
+        against=groups[base].label,
+        sizes=sizes,
+        differences=differences,
+        moving_row=moving,
+        in_percent=fit.design.logged,
+        level=level,
+        target=fit.design.response,
+        notes=notes,
+    )
+
+
+def _other_rows(fit: Fit, source: Source) -> list[Note]:
+    try:
+        fold_rows(fit, source, lambda _: 0)
+    except LeastwiseError:
+        message = (
+            "These are not the rows that the model was fitted on. Every figure comes from the rows "
+            "given here; the fit supplied only the target and the predictors."
+        )
+        return [Note("other_rows", message)]
+    return []
 
 
 def _with_groups(fit: Fit, source: Source, column: Column) -> Fit:
@@ -237,8 +265,9 @@ def _cautions(of: str, steps: list[_Step], sizes: dict[str, int], moving: str | 
             Note(
                 "controls",
                 "Each line compares rows that are alike in the predictors so far. A predictor can "
-                f"itself carry the gap: if {steps[-1].added} differs by {of}, holding it equal "
-                "hides that part. None of these figures says why the groups differ.",
+                f"itself carry the gap: if {steps[-1].fit.design.predictors[-1]} differs by {of}, "
+                "holding it equal hides that part. None of these figures says why the groups "
+                "differ.",
             )
         )
     return notes

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from importlib.util import find_spec
 
 import numpy as np
 
-from leastwise.analysis.compare import _MOST_MATRIX_CELLS, _scikit_learn
+from leastwise.analysis.compare import by_scikit_learn, why_no_scikit_learn
 from leastwise.core.dd import Array
 from leastwise.design.rows import Encoder
 from leastwise.engines.source import Source
@@ -82,8 +81,7 @@ def solver_lines(fit: Fit, source: Source) -> dict[str, Fit]:
     exact = fit if fit.descent is None else solved_by(fit, None)
     descent = solved_by(fit, GradientDescent()) if fit.descent is None else fit
     lines = {"Exact": exact, "Gradient descent": descent}
-    small = fit.n * len(fit.coding.columns) <= _MOST_MATRIX_CELLS
-    if small and source.table.rereadable and find_spec("sklearn") is not None:
+    if source.table.rereadable and why_no_scikit_learn(fit) is None:
         encoder = Encoder(fit.design, selection=fit.provenance.selection)
-        lines["scikit-learn"] = _scikit_learn(Plan(source, encoder, exact.settings), exact).line
+        lines["scikit-learn"] = by_scikit_learn(Plan(source, encoder, exact.settings), exact).line
     return lines

@@ -43,10 +43,14 @@ def points(shown: Disclosure, sample: Foremost) -> Points:
     if not np.isfinite(scaled).any():
         scaled = sample["residual"] * np.sqrt(sample["weights"]) / (fit.rmse or np.nan)
     return Points(
-        {name: values[kept] for name, values in cases.items()},
-        in_units(fit, sample["actual"][kept]), in_units(fit, sample["fitted"][kept]),
-        sample["residual"][kept], scaled[kept], sample["leverage"][kept], len(kept) < fit.n,
-    )  # fmt: skip
+        cases={name: values[kept] for name, values in cases.items()},
+        actual=in_units(fit, sample["actual"][kept]),
+        fitted=in_units(fit, sample["fitted"][kept]),
+        residual=sample["residual"][kept],
+        scaled=scaled[kept],
+        leverage=sample["leverage"][kept],
+        sampled=len(kept) < fit.n,
+    )
 
 
 def smooth(x: Array, y: Array) -> tuple[Array, Array]:

@@ -36,7 +36,8 @@ class FTest(Displayed):
         return dict(vars(self))
 
     def sections(self) -> list[Section]:
-        return [Section("F test between nested models", cells=_cells([self]))]
+        cells = [row[1:] for row in _cells([self])]
+        return [Section("F test between nested models", [self.name], cells, text_columns=())]
 
 
 @dataclass(frozen=True, repr=False)

@@ -17,7 +17,7 @@ from leastwise.model.second_pass import open_fitted_rows
 from leastwise.model.settings import checked_level
 from leastwise.model.text import percent
 from leastwise.tables import Column
-from leastwise.wording import counted
+from leastwise.wording import Note, counted
 
 
 @dataclass(frozen=True)
@@ -47,9 +47,14 @@ class UnusualRows(Displayed):
     level: float
     target: Column
     id: str | None
+    notes: list[Note]
 
     def to_dict(self) -> dict[str, Any]:
-        lists = {"typing_errors": self.typing_errors, "unusual": self.unusual}
+        lists: dict[str, list[Any]] = {
+            "typing_errors": self.typing_errors,
+            "unusual": self.unusual,
+            "notes": self.notes,
+        }
         rows = {name: [dict(vars(row)) for row in each] for name, each in lists.items()}
         return {"target": self.target.name, "tested": self.tested, "level": self.level, **rows}
 
@@ -70,7 +75,8 @@ class UnusualRows(Displayed):
         found = [Section(title, cells=self._cells(rows)) for title, rows in lists.items() if rows]
         remarks = [
             f"Tested {counted(self.tested, 'row')}. If all were ordinary, the chance of listing "
-            f"any would be about {100 * (1 - self.level):.3g}%."
+            f"any would be about {100 * (1 - self.level):.3g}%.",
+            *(note.message for note in self.notes),
         ]
         if not found:
             return [Section(f"No {self.target.name} is far from expectation.", remarks=remarks)]
@@ -79,12 +85,12 @@ class UnusualRows(Displayed):
                 f"The list stops at {MOST_LISTED:,} rows; the model may not suit the data."
             )
         how = f"by {self.id}" if self.id else "by line"
-        return [*found, Section(remarks=[
-            *remarks,
+        remarks += [
             "Expected values come from the other rows. Unusual is not wrong: the reason may be "
             "something that the model does not know.",
             f"No row was removed from your fit. To leave one out, give --exclude {how}.",
-        ])]  # fmt: skip
+        ]
+        return [*found, Section(remarks=remarks)]
 
 
 def _in_proportion(row: UnusualRow) -> str:
@@ -108,7 +114,21 @@ def unusual(fit: Fit, data: Any, id: str | None = None, level: float = 0.95) -> 
     rows = sorted((_in_units(one, fit.design.logged) for one in found), key=lambda row: -abs(row.t))
     typing_errors = [row for row in rows if row.factor is not None]
     others = [row for row in rows if row.factor is None]
-    return UnusualRows(typing_errors, others, fit.n, level, fit.design.response, id)
+    notes = _notes(fit, others)
+    return UnusualRows(typing_errors, others, fit.n, level, fit.design.response, id, notes)
+
+
+def _notes(fit: Fit, listed: list[UnusualRow]) -> list[Note]:
+    """Who is listed depends on the model, which may have been chosen by default."""
+    notes = [Note("model", f"The model is {fit.formula}."), *fit.provenance.row_notes(fit.n)]
+    all_high = len(listed) >= 3 and all(row.actual > row.expected > 0 for row in listed)
+    if all_high and not fit.design.logged:
+        message = (
+            "Every unusual row is above expectation, which can mean that the model has the wrong "
+            f"shape. See whether they remain in a fit of log({fit.formula.partition(' ~ ')[0]})."
+        )
+        notes.append(Note("all_above", message))
+    return notes
 
 
 def _in_units(outlier: Outlier, logged: bool) -> UnusualRow:
@@ -121,9 +141,16 @@ def _in_units(outlier: Outlier, logged: bool) -> UnusualRow:
         mended = np.log(actual / factor) if logged else actual / factor
         factor = factor if abs(mended - outlier.expected) < 3 * outlier.spread else None
     return UnusualRow(
-        outlier.id, outlier.line, outlier.where, actual, expected, actual - expected,
-        outlier.t, outlier.p_value, factor,
-    )  # fmt: skip
+        id=outlier.id,
+        line=outlier.line,
+        where=outlier.where,
+        actual=actual,
+        expected=expected,
+        difference=actual - expected,
+        t=outlier.t,
+        p_value=outlier.p_value,
+        factor=factor,
+    )
 
 
 def _nearest_power_of_ten(actual: float, expected: float) -> float | None:

@@ -21,7 +21,9 @@ def typed_cases(pairs: Sequence[str] | None, predictors: Sequence[str]) -> list[
 def one_case(pairs: Sequence[str] | None, predictors: Sequence[str]) -> dict[str, str] | None:
     cases = typed_cases(pairs, predictors)
     if len(cases) > 1:
-        raise LeastwiseError("This takes one case. Give --predict once for each predictor.")
+        raise LeastwiseError(
+            "A report, figure or comparison takes one case. Give --predict once for each predictor."
+        )
     return cases[0] if cases else None
 
 

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import errno
 import json
 import shutil
+import signal
 import sys
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import typer
 
@@ -36,6 +38,41 @@ def show_json(document: Any) -> None:
 
 def say(message: str) -> None:
     print(printable(message), file=sys.stderr)
+
+
+@contextmanager
+def polars_output() -> Iterator[BinaryIO]:
+    """Standard output. Typer ends quietly on a closed pipe, but Polars' error lacks its number."""
+    try:
+        yield sys.stdout.buffer
+    except OSError as error:
+        if f"(os error {errno.EPIPE})" in str(error):
+            raise BrokenPipeError(errno.EPIPE, str(error)) from None
+        raise
+
+
+@contextmanager
+def quiet_workers(scheduler: str | None) -> Iterator[None]:
+    """Workers started inside never see Ctrl-C, at which each would print a traceback.
+
+    They inherit the blocked signal. This process still gets it, and stops them as it leaves.
+    """
+    if scheduler is not None:
+        import logging
+
+        # A client that is closed while it waits leaves tasks behind, which asyncio would report.
+        logging.getLogger("asyncio").setLevel(logging.CRITICAL)
+    if scheduler != "local" or not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    from multiprocessing import resource_tracker
+
+    resource_tracker.ensure_running()  # Started any later, it would unblock the signal.
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 @contextmanager

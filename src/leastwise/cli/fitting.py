@@ -88,8 +88,8 @@ def fit(
       leastwise fit pay.xlsx -f "log(Salary) ~ Years + C(Level)" --se HC3 --report pay.html
       leastwise fit scores.csv --solver gd --learning-rate 0.0001 --iterations 100000
     """
+    from leastwise.analysis.typed import estimate_typed
     from leastwise.model.fitting import plan
-    from leastwise.model.predict import predict_case
     from leastwise.model.settings import checked_level
     from leastwise.views import terminal
 
@@ -99,11 +99,13 @@ def fit(
     with opened(files, reading, model.scheduler) as source:
         outputs.refuse_clashes(source.table.paths)
         planned = plan(source, **model.keywords())
-        typed = typed_cases(predict, planned.encoder.design.predictors)
+        predictors = planned.encoder.design.predictors
+        typed = typed_cases(predict, predictors)
+        reported = None if outputs.report is None else one_case(predict, predictors)
         fitted = planned.run()
-        cases = [predict_case(fitted, values, level) for values in typed]
+        cases = [estimate_typed(fitted, values, level) for values in typed]
         more, sections = _answer_extras(fitted, source, model, extras, level)
-        written = _write(fitted, source, outputs, predict, level)
+        written = _write(fitted, source, outputs, reported, level)
     if as_json:
         predictions = {"predictions": [case.to_dict() for case in cases]} if cases else {}
         console.show_json(fitted.to_dict(level) | predictions | more)
@@ -148,7 +150,7 @@ def _answer_extras(
 
 
 def _write(
-    fitted: "Fit", source: "Source", outputs: Outputs, predict: list[str] | None, level: float
+    fitted: "Fit", source: "Source", outputs: Outputs, case: dict[str, str] | None, level: float
 ) -> list[str]:
     inputs = source.table.paths
     if outputs.save is not None:
@@ -163,7 +165,6 @@ def _write(
     if outputs.report is not None:
         from leastwise.views.report import report
 
-        case = one_case(predict, fitted.design.predictors)
         report(fitted, source, outputs.report, predict=case, level=level, reveal=outputs.reveal)
     return [path for path in (outputs.save, outputs.residuals, outputs.report) if path is not None]
 

@@ -58,22 +58,28 @@ def predict(
       leastwise predict pay.json Years=12 Department=Sales
       leastwise predict pay.json candidates.xlsx -o offers.xlsx
     """
+    from leastwise.analysis.typed import estimate_typed
     from leastwise.model.fit import Fit
     from leastwise.model.group_fits import GroupPredictor
     from leastwise.model.model_file import load_either
-    from leastwise.model.predict import Predictor, open_new_rows, predict_case
+    from leastwise.model.predict import Predictor, open_new_rows
     from leastwise.views.terminal import case_sections
 
     fitted, given = load_either(model), given or []
     if given and not any(map(_is_case, given)):
         predictor: Predictor | GroupPredictor
-        if isinstance(fitted, Fit):
-            source = open_new_rows(fitted, given, reading.given(), scheduler)
-            predictor = Predictor(fitted, level, weights)
-        else:
-            source = fitted.open(given, reading.given(), scheduler)
-            predictor = GroupPredictor(fitted, level, weights)
+        with console.quiet_workers(scheduler):
+            if isinstance(fitted, Fit):
+                source = open_new_rows(fitted, given, reading.given(), scheduler)
+                predictor = Predictor(fitted, level, weights)
+            else:
+                source = fitted.open(given, reading.given(), scheduler)
+                predictor = GroupPredictor(fitted, level, weights)
         return _predict_rows(predictor, source, Path(model), output, as_json)
+    if files := [name for name in given if os.path.lexists(name)]:
+        raise LeastwiseError(
+            f"Give {listing(files)} or NAME=VALUE, not both. A file needs every predictor's column."
+        )
     if output is not None or weights is not None:
         raise LeastwiseError(
             "-o and --weights are for a file of rows. Give one, or leave them out."
@@ -81,7 +87,7 @@ def predict(
     if not isinstance(fitted, Fit):
         return show_groups(fitted, given, level, as_json, coefficients=False)
     typed = typed_cases(given, fitted.design.predictors) or [{}]
-    cases = [predict_case(fitted, values, level) for values in typed]
+    cases = [estimate_typed(fitted, values, level) for values in typed]
     if as_json:
         return console.show_json({"predictions": [case.to_dict() for case in cases]})
     return console.show(case_sections(fitted, cases))
@@ -111,7 +117,8 @@ def _predict_rows(
     if as_json:
         _stream_json(source.map(Request(predictor.columns), predictor))
     elif output is None:
-        write_csv(with_predictions(predictor, source), sys.stdout.buffer)
+        with console.polars_output() as stream:
+            write_csv(with_predictions(predictor, source), stream)
 
 
 def _stream_json(frames: Any) -> None:
@@ -130,12 +137,14 @@ def show_groups(
     coefficients: bool = True,
 ) -> None:
     """The groups' fits, and a typed case's estimate in its own group, or else in every group."""
+    from leastwise.analysis.typed import worded_as_typed
     from leastwise.views.terminal import group_cases_section
 
     typed = typed_cases(pairs, [*fits.design.predictors, fits.by])
-    cases = [
-        pair for values in typed or [{}] * (not coefficients) for pair in fits.cases(values, level)
-    ]
+    cases = []
+    for values in typed or ([] if coefficients else [{}]):
+        with worded_as_typed(fits.design, values):
+            cases += fits.cases(values, level)
     if as_json:
         predictions = [{"group": label, **case.to_dict()} for label, case in cases]
         document = fits.to_dict(level) if coefficients else {}
@@ -180,7 +189,8 @@ def update(
     from leastwise.model.predict import open_new_rows
 
     fitted = lw.load(model)
-    source = open_new_rows(fitted, files, reading.given(), scheduler)
+    with console.quiet_workers(scheduler):
+        source = open_new_rows(fitted, files, reading.given(), scheduler)
     with console.progress(source):
         fitted = fitted.update(source)
     _finish(fitted, save, [model, *map(str, source.table.paths)], as_json)

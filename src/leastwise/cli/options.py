@@ -1,6 +1,8 @@
 """Options that several commands share, each declared once."""
 
 import inspect
+import os
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, is_dataclass
@@ -132,13 +134,35 @@ def _number(name: str, text: str | None) -> float:
 @contextmanager
 def opened(files: list[str], reading: Reading, scheduler: str | None) -> Iterator["Source"]:
     """The files as one source, with a progress bar while it is in use."""
-    from leastwise.cli.console import progress
+    from leastwise.cli.console import progress, quiet_workers
     from leastwise.engines.source import open_source
     from leastwise.tables import ReadOptions
 
-    source = open_source(files, ReadOptions(**reading.given()), scheduler)
+    if scheduler is None:
+        _refuse_strays(files[1:])
+    with quiet_workers(scheduler):
+        source = open_source(files, ReadOptions(**reading.given()), scheduler)
     with progress(source):
         yield source
+
+
+def _refuse_strays(arguments: list[str]) -> None:
+    """A value that lacks its option arrives among the files, where "no such file" would mislead."""
+    for text in arguments:
+        if (
+            text == "-"
+            or os.path.lexists(text)
+            or re.search(r"[/\\]|\.[A-Za-z]\w*$|^[^~]*[*?]", text)
+        ):
+            continue
+        advice = f'If it is a predictor, give each its own -x, as in -x "{text}".'
+        if "~" in text:
+            advice = f'A formula goes after -f, in quotes: -f "{text}".'
+        elif "=" in text:
+            advice = f'Give each value its own --predict, as in --predict "{text}".'
+        raise LeastwiseError(
+            f"There is no file {text}. {advice}\nA name with spaces needs quotes around it."
+        )
 
 
 def flattened(command: Callable[..., None]) -> Callable[..., None]:

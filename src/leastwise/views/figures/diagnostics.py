@@ -17,6 +17,7 @@ from leastwise.analysis.points import (
 from leastwise.core.dd import Array
 from leastwise.errors import LeastwiseError
 from leastwise.model.fit import TermEstimate
+from leastwise.model.text import baseline_sentence
 from leastwise.views.figures import style
 from leastwise.views.figures.scene import Panel, Scene, joined
 from leastwise.wording import figure
@@ -57,13 +58,21 @@ def _coefficients(scene: Scene, terms: list[TermEstimate], remark: str, ax: Axes
     for row, term in enumerate(terms):
         percent = "" if term.percent is None else f" ({term.percent:+,.3g}%)"
         shown = (figure(term.estimate, 3) + percent).replace("-", "−")
-        ax.annotate(shown, (1, row), (6, 0), ("axes fraction", "data"), "offset points",
-                    va="center", **style.literal(9))  # fmt: skip
+        ax.annotate(
+            shown,
+            xy=(1, row),
+            xycoords=("axes fraction", "data"),
+            xytext=(6, 0),
+            textcoords="offset points",
+            va="center",
+            **style.literal(9),
+        )
     style.level_axis(ax, "Term", [term.name for term in terms])
     unit = "" if fit.design.logged else fit.design.response.unit.replace("%", "")
     style.number_axis(ax.xaxis, f"Difference in {fit.target}" + (unit and f" ({unit})"))
     intervals = f"Bars are {scene.percent} intervals" if fit.sigma else ""
-    subtitle = joined("For one unit of each term", intervals, remark)
+    baselines = baseline_sentence(scene.shown.baselines).removesuffix(".")
+    subtitle = joined("For one unit of each term", intervals, remark, baselines)
     style.dress(ax, f"Coefficients for {fit.target}", subtitle)
 
 

@@ -232,8 +232,9 @@ def _plane(scene: Scene, first: str, second: str, ax: Any) -> None:
     others = [name for name in design.predictors if name not in (first, second)]
     x, y = np.meshgrid(sweep(scene.fit, first, 13), sweep(scene.fit, second, 13))
     z = scene.surface.estimates(typical | {first: x.ravel(), second: y.ravel()}).reshape(x.shape)
-    ax.plot_surface(x, y, z, color=style.ORANGE, alpha=0.25, edgecolor=style.ORANGE, lw=0.4,
-                    shade=False)  # fmt: skip
+    ax.plot_surface(
+        x, y, z, color=style.ORANGE, alpha=0.25, edgecolor=style.ORANGE, lw=0.4, shade=False
+    )
     # With more predictors, each row keeps its residual but takes the typical values of the rest.
     along = {name: points.cases[name] for name in (first, second)}
     heights = scene.surface.estimates(typical | along, points.residual)

@@ -15,10 +15,11 @@ from leastwise.analysis.disclosure import Disclosure
 from leastwise.analysis.points import Points, points
 from leastwise.analysis.sample import sample
 from leastwise.analysis.survey import Survey, survey
+from leastwise.analysis.typed import estimate_typed
 from leastwise.engines.source import Source
 from leastwise.errors import LeastwiseError
 from leastwise.model.fit import Fit
-from leastwise.model.predict import Case, predict_case
+from leastwise.model.predict import Case
 from leastwise.model.second_pass import open_fitted_rows
 from leastwise.model.settings import checked_level
 from leastwise.wording import counted
@@ -59,7 +60,7 @@ class Scene:
         self.fit = self.shown.fit
         self.surface = Surface(self.fit, level)
         self.source: Source = open_fitted_rows(fit, data)
-        case = predict_case(self.fit, predict, level) if predict else None
+        case = estimate_typed(self.fit, predict, level) if predict else None
         self.case_withheld = bool(case and not self.shown.allows(self.shown.values_of(case)).all())
         self.case: Case | None = None if self.case_withheld else case
 

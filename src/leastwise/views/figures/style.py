@@ -22,10 +22,19 @@ BLUE, ORANGE, GREEN, VERMILION, SKY = "#0072B2", "#E69F00", "#009E73", "#D55E00"
 INK, GREY, FAINT = "#1f2933", "#616e7c", "#e4e7eb"
 
 _FALLBACK_FONTS = (
-    "Noto Sans CJK JP", "Noto Sans CJK SC", "Hiragino Sans", "PingFang SC", "Microsoft YaHei",
-    "Yu Gothic", "Malgun Gothic", "Noto Sans Devanagari", "Noto Sans Thai", "Nirmala UI",
-    "Arial Unicode MS", "WenQuanYi Zen Hei",
-)  # fmt: skip
+    "Noto Sans CJK JP",
+    "Noto Sans CJK SC",
+    "Hiragino Sans",
+    "PingFang SC",
+    "Microsoft YaHei",
+    "Yu Gothic",
+    "Malgun Gothic",
+    "Noto Sans Devanagari",
+    "Noto Sans Thai",
+    "Nirmala UI",
+    "Arial Unicode MS",
+    "WenQuanYi Zen Hei",
+)
 _MOST_VECTOR_POINTS = 600
 
 
@@ -65,9 +74,14 @@ def dress(ax: Axes, title: str, subtitle: str = "") -> None:
     ax.set_title(wrapped(title, width), loc="left", pad=pad, weight="bold", **literal(11))
     if subtitle:
         ax.annotate(
-            subtitle, (0, 1), (0, 6), "axes fraction", "offset points", va="bottom",
+            subtitle,
+            xy=(0, 1),
+            xycoords="axes fraction",
+            xytext=(0, 6),
+            textcoords="offset points",
+            va="bottom",
             **literal(8.5, GREY),
-        )  # fmt: skip
+        )
 
 
 def _characters_across(ax: Axes) -> int:
@@ -180,9 +194,17 @@ def legend(ax: Axes, entries: Sequence[tuple[Any, str]]) -> None:
     below = offset_copy(ax.transAxes, ax.get_figure(root=True), y=-drop, units="points")
     # Matplotlib would skip a label that starts with an underscore, so they are put in afterwards.
     key = ax.legend(
-        [handle for handle, _ in entries], ["-"] * len(entries), loc="upper left",
-        bbox_to_anchor=(0, 0), bbox_transform=below, ncols=min(max(across, 1), 3), frameon=False,
-        fontsize=8.5, borderaxespad=0, borderpad=0.2, columnspacing=1.2,
-    )  # fmt: skip
+        handles=[handle for handle, _ in entries],
+        labels=["-"] * len(entries),
+        loc="upper left",
+        bbox_to_anchor=(0, 0),
+        bbox_transform=below,
+        ncols=min(max(across, 1), 3),
+        frameon=False,
+        fontsize=8.5,
+        borderaxespad=0,
+        borderpad=0.2,
+        columnspacing=1.2,
+    )
     for artist, text in zip(key.get_texts(), texts, strict=True):
         artist.set(text=text, **literal(8.5))

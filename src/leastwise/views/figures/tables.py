@@ -47,11 +47,10 @@ class _Sheet:
         self.transform = self.points + self.figure.dpi_scale_trans
 
     def put(self, x: float, text: str, align: str, bold: bool, size: float, color: str) -> None:
+        font = {"weight": "bold" if bold else "normal", **style.literal(size, color)}
         for index, line in enumerate(text.splitlines()):
-            self.figure.text(
-                x, self.y + _LINE * index + size, line, transform=self.transform, ha=align,
-                weight="bold" if bold else "normal", **style.literal(size, color),
-            )  # fmt: skip
+            y = self.y + _LINE * index + size
+            self.figure.text(x, y, line, transform=self.transform, ha=align, **font)
 
     def paragraph(self, text: str, size: float = _SIZE, color: str = style.INK) -> None:
         plain, bold = as_text([Section(lines=[text])], 10_000), size > _SIZE
