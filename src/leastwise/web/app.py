@@ -10,7 +10,7 @@ from starlette.requests import ClientDisconnect
 
 from leastwise.analysis.disclosure import Disclosure
 from leastwise.errors import LeastwiseError
-from leastwise.model.fit import Fit
+from leastwise.model.fit import Fit, need_fit
 from leastwise.model.settings import checked_level
 from leastwise.views import html
 from leastwise.views.answer import case_answer
@@ -49,8 +49,7 @@ def create_app(
     Only requests addressed to one of `hosts` are answered (any, if None), so that another site
     cannot reach the model by pointing its own name at this machine.
     """
-    if not isinstance(fit, Fit):
-        raise LeastwiseError("The first argument must be a fit, as lw.fit or lw.load gives.")
+    need_fit(fit)
     shown, level = Disclosure(fit, reveal), checked_level(level)
     app = FastAPI(openapi_url=None, docs_url=None, redoc_url=None)
     _add_file(app, "/", page(shown), "text/html")

@@ -18,7 +18,7 @@ from leastwise.analysis.survey import Survey, survey
 from leastwise.analysis.typed import estimate_typed
 from leastwise.engines.source import Source
 from leastwise.errors import LeastwiseError
-from leastwise.model.fit import Fit
+from leastwise.model.fit import Fit, need_fit
 from leastwise.model.predict import Case
 from leastwise.model.second_pass import open_fitted_rows
 from leastwise.model.settings import checked_level
@@ -51,8 +51,7 @@ class Scene:
     def __init__(
         self, fit: Fit, data: Any, predict: Mapping[str, Any] | None, level: float, reveal: bool
     ) -> None:
-        if not isinstance(fit, Fit):
-            raise LeastwiseError("The first argument must be a fit, as lw.fit or lw.load gives.")
+        need_fit(fit)
         if predict is not None and not isinstance(predict, Mapping):
             raise LeastwiseError('predict takes one value for each predictor, as {"Years": 12}.')
         self.level, self.original = checked_level(level), fit
