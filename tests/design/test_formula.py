@@ -150,7 +150,7 @@ def test_too_many_levels_are_refused_before_the_rest_is_read():
 def test_a_huge_interaction_is_refused_by_name():
     index = np.arange(20_000)
     data = {"p": index % 3000, "q": index % 2999, "r": index % 50, "y": index * 1.0}
-    with pytest.raises(lw.LeastwiseError, match="p has too many levels"):
+    with pytest.raises(lw.LeastwiseError, match=r"p:q:r makes at least .* limit is 10,000"):
         lw.fit(data, "y ~ C(p):C(q):C(r)")
 
 

@@ -114,3 +114,9 @@ def test_what_depends_on_every_row_says_to_refit(options):
 def test_different_models_are_not_merged(other):
     with pytest.raises(lw.LeastwiseError, match="different models"):
         lw.merge(lw.fit(ROWS, "y ~ x"), lw.fit(ROWS, **{"formula": "y ~ x"} | other))
+
+
+def test_updating_with_no_rows_changes_nothing():
+    rows = staff()
+    fit = lw.fit(rows, "y ~ x + g")
+    assert_same_fit(fit.update(rows.clear()), fit)

@@ -48,6 +48,9 @@ class _Elimination:
             pivot = matrix[..., j, j, None]
             borrowed = (np.abs(matrix.hi[..., :j, j]) * self.noise[..., :j]).sum(axis=-1)
             self.kept[..., j] &= pivot.hi[..., 0] > (self.noise[..., j] + borrowed) ** 2
+            if not self.kept[..., j].any():
+                matrix[..., j, j + 1 : stop] = DD(np.zeros(()))
+                continue
             later = slice(j + 1, stop)
             ratios = _ratios(matrix[..., later, j], pivot, self.kept[..., j, None])
             change = matrix[..., :, j, None] * ratios[..., None, :]
@@ -59,20 +62,24 @@ class _Elimination:
         if stop - start <= _NARROW:
             return self.one_by_one(start, stop)
         middle = (start + stop) // 2
-        left, right, diagonal = slice(start, middle), slice(middle, stop), np.arange(start, middle)
         self.by_halves(start, middle)
-        pivots, kept = self.matrix[diagonal, diagonal], self.kept[left]
-        ratios = _ratios(self.matrix[right, left], pivots, kept)
-        panel = self.matrix[:, left].apply(np.copy)
-        panel[left] = panel[left].apply(lambda half: np.triu(half, 1))
-        panel.hi[diagonal, diagonal - start] = -1
+        self.matrix[start:middle, middle:stop] = DD(np.zeros(()))
+        if (kept := start + np.flatnonzero(self.kept[start:middle])).size:
+            self._apply(kept, slice(middle, stop))
+        return self.by_halves(middle, stop)
+
+    def _apply(self, done: Array, later: slice) -> None:
+        """Eliminate the columns `done` from those that come directly after them."""
+        pivots, panel = self.matrix[done, done], self.matrix[:, done]
+        ratios = panel[later] / pivots
+        below = np.greater.outer(np.arange(later.start), done)
+        panel[: later.start] = panel[: later.start].apply(lambda half: np.where(below, 0, half))
+        panel[done, np.arange(len(done))] = DD(np.array(-1.0))
         # The product is exact relative to each row's largest entry, so even the two sides out.
         balance = np.ldexp(1.0, np.frexp(pivots.hi)[1] // 2)
-        panel = panel.apply(lambda half: half * kept / balance)
+        panel = panel.apply(lambda half: half / balance)
         ratios = ratios.apply(lambda half: half * balance)
-        self.matrix[left, right] = DD(np.zeros(()))
-        self.matrix[:, right] = self.matrix[:, right] - precise.product(panel, ratios)
-        return self.by_halves(middle, stop)
+        self.matrix[:, later] = self.matrix[:, later] - precise.product(panel, ratios)
 
 
 def _ratios(numerators: DD, pivots: DD, kept: Array) -> DD:

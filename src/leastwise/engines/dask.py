@@ -16,7 +16,7 @@ from typing import Any
 
 from leastwise.core.threads import single_threaded, thread_count
 from leastwise.engines.cluster import connect, explained
-from leastwise.engines.source import Request, Result, Source, empty_block, merge_in_tree, no_rows
+from leastwise.engines.source import Request, Result, Source, empty_block, merge_in_tree
 from leastwise.errors import LeastwiseError
 from leastwise.tables import Block, ReadOptions, Table, open_table
 from leastwise.tables.arrays import AnyTable, ArrayTable, array_blocks
@@ -69,9 +69,7 @@ class DaskSource(Source):
         while len(tasks) > 1:
             tasks = [work.merged(*tasks[at : at + _FAN_IN]) for at in range(0, len(tasks), _FAN_IN)]
         merged: Result | None = _computed(self.client, tasks)[0] if tasks else None
-        if merged is None:
-            raise no_rows()
-        return merged
+        return step(empty_block(request.columns, request.keep)) if merged is None else merged
 
     def map(self, request: Request, step: Callable[[Block], Result]) -> Iterator[Result]:
         """A part for each worker thread at a time, which bounds what is held here."""

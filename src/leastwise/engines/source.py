@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -40,7 +40,7 @@ class Source:
     def map(self, request: Request, step: Callable[[Block], Result]) -> Iterator[Result]:
         """Each block's result, in order. Parsing overlaps with the work on earlier blocks."""
         blocks = self.table.blocks(request.columns, keep=request.keep, whole=request.whole)
-        return ordered_map(step, self._watched(blocks))
+        return ordered_map(step, at_least_one(self._watched(blocks), request))
 
     def fold(
         self,
@@ -49,24 +49,16 @@ class Source:
         merge: Callable[[Result, Result], Result] = operator.add,
     ) -> Result:
         """All blocks' results, merged in order."""
-        merged = merge_in_tree(self.map(request, step), merge)
-        if merged is None:
-            raise no_rows()
-        return merged
+        return cast(Result, merge_in_tree(self.map(request, step), merge))
 
     def table_of(self, request: Request, step: Callable[[Block], Any]) -> Any:
         """One table from a Polars frame for each block, of the same kind as the input."""
         import polars as pl
 
-        frames = list(self.map(request, step)) or [step(empty_block(request.columns))]
-        return self.table.like_input(pl.concat(frames))
+        return self.table.like_input(pl.concat(list(self.map(request, step))))
 
     def need_second_pass(self, purpose: str) -> None:
-        if not self.table.rereadable:
-            raise LeastwiseError(
-                f"{purpose} needs a second pass over the rows, and an iterator can be read only "
-                "once. Pass a list of frames, a lazy frame or files."
-            )
+        need_second_pass(self, purpose)
 
     def _watched(self, blocks: Iterable[Block]) -> Iterator[Block]:
         for block in blocks:
@@ -75,14 +67,33 @@ class Source:
             yield block
 
 
-def no_rows() -> LeastwiseError:
-    return LeastwiseError("The table has no rows. Check that it is the right one.")
+def need_second_pass(data: object, purpose: str) -> None:
+    """Call this before opening the data, which would use up an iterator's first frame."""
+    if not data.table.rereadable if isinstance(data, Source) else isinstance(data, Iterator):
+        raise LeastwiseError(
+            f"{purpose} needs a second pass over the rows, and an iterator can be read only once. "
+            "Pass a list of frames or of files, or a lazy frame."
+        )
 
 
-def empty_block(columns: Sequence[Column]) -> Block:
+def empty_block(columns: Sequence[Column], keep: Sequence[str] = ()) -> Block:
     numbers = {c.name: np.empty(0) for c in columns if c.kind in ("number", "date")}
     levels = {c.name: Levels(np.empty(0, np.int32), []) for c in columns if c.name not in numbers}
-    return Block(0, 0, numbers, levels)
+    if not keep:
+        return Block(0, 0, numbers, levels)
+    import polars as pl
+
+    return Block(0, 0, numbers, levels, pl.DataFrame(schema=dict.fromkeys(keep, pl.String)))
+
+
+def at_least_one(blocks: Iterable[Block], request: Request) -> Iterator[Block]:
+    """A table with no rows gives an empty block, so that every pass has a result of its shape."""
+    is_empty = True
+    for block in blocks:
+        is_empty = False
+        yield block
+    if is_empty:
+        yield empty_block(request.columns, request.keep)
 
 
 def merge_in_tree(

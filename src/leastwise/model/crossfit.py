@@ -8,7 +8,7 @@ import numpy as np
 
 from leastwise.core.moments import Moments
 from leastwise.core.products import Products
-from leastwise.core.solve import solve
+from leastwise.core.threads import one_blas_thread
 from leastwise.design.coding import Coding
 from leastwise.errors import LeastwiseError
 from leastwise.model.estimate import products_of
@@ -32,8 +32,9 @@ def best_penalty(coding: Coding, by_fold: Moments) -> float:
 
     def best_of(exponents: list[float]) -> float:
         errors = np.zeros(len(exponents))
-        for _, train, test in splits(coding, by_fold):
-            errors += [test.misfit(solve(train, 10**e).coefficients)[0] for e in exponents]
+        with one_blas_thread():
+            for _, train, test in splits(coding, by_fold):
+                errors += [_held_out_error(train, test, 10**exponent) for exponent in exponents]
         return exponents[int(np.argmin(errors))]
 
     squares = products_of(coding, by_fold.pooled()).group(0).spread.diagonal()[1:-1]
@@ -43,3 +44,16 @@ def best_penalty(coding: Coding, by_fold: Moments) -> float:
     while (step := step / 2) >= _FINEST_STEP:
         best = best_of([best - step, best, best + step])
     return float(10**best)
+
+
+def _held_out_error(train: Products, test: Products, penalty: float) -> float:
+    """In plain float64: it runs hundreds of times, and choosing a penalty needs few digits."""
+    squares = train.spread[1:-1, 1:-1] + penalty * np.eye(train.size - 1)
+    norms = np.sqrt(squares.diagonal())
+    try:
+        scaled = np.linalg.solve(squares / norms / norms[:, None], train.spread[1:-1, -1] / norms)
+    except np.linalg.LinAlgError:
+        return np.inf
+    direction = np.append(scaled / norms, -1.0)
+    offset = (test.means - train.means).hi[1:] @ direction * train.intercept
+    return float(direction @ test.spread[1:, 1:] @ direction + test.matrix.hi[0, 0] * offset**2)

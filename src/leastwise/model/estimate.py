@@ -23,7 +23,7 @@ Labels = Mapping[str, Mapping[str, str]]
 
 
 @lru_cache(maxsize=32)
-def _coding_without_levels(design: Design) -> Coding:
+def coding_without_levels(design: Design) -> Coding:
     return Coding(design, {})
 
 
@@ -32,7 +32,7 @@ def coded(
 ) -> tuple[Coding, Moments]:
     """The model's columns, and the moments with their levels in the same order."""
     if not design.factors:
-        return _coding_without_levels(design), moments
+        return coding_without_levels(design), moments
     levels = {}
     for name in design.factors:
         counts = zip(moments.levels[name], moments.level_counts(name).tolist(), strict=True)
@@ -59,7 +59,7 @@ def need_rows(rows: int, provenance: Provenance) -> None:
 
 
 def need_enough_rows(rows: int, coding: Coding, settings: Settings, provenance: Provenance) -> None:
-    if rows < len(coding.names) and not settings.ridge:
+    if rows < len(coding.names) and not (settings.ridge or settings.cross_validated):
         causes = "".join(f" {note.message}" for note in provenance.row_notes(rows))
         raise LeastwiseError(
             f"The model has {counted(len(coding.names), 'term')} but only {counted(rows, 'row')}, "

@@ -10,9 +10,16 @@ from typing import Any, Literal, Unpack
 from leastwise.design.rows import Encoder
 from leastwise.design.selection import excluding
 from leastwise.design.specify import array_design, column_name, specify
-from leastwise.engines.source import Source, open_source
+from leastwise.engines.source import Source, need_second_pass, open_source
 from leastwise.errors import LeastwiseError
-from leastwise.model.estimate import Labels, coded, estimate, need_enough_rows, need_rows
+from leastwise.model.estimate import (
+    Labels,
+    coded,
+    coding_without_levels,
+    estimate,
+    need_enough_rows,
+    need_rows,
+)
 from leastwise.model.fit import Fit
 from leastwise.model.gather import Folds, Gathered, gather
 from leastwise.model.provenance import Provenance
@@ -94,6 +101,9 @@ def fit_arrays(
         raise LeastwiseError("y is None. Give the target as an array.")
     table = ArrayTable(X, y, weights)
     design = array_design(table.columns, bool(intercept), table.weights)
+    if table.rows_estimate:  # Known now, and the products of very many columns take long.
+        coding = coding_without_levels(design)
+        need_enough_rows(table.rows_estimate, coding, settings, Provenance())
     return Plan(open_source(table, DEFAULTS), Encoder(design), settings).run()
 
 
@@ -121,6 +131,8 @@ def plan(
     if isinstance(data, str) and "~" in data and not isinstance(formula, str | None):
         raise LeastwiseError('Give the data first and the formula second: lw.fit(data, "y ~ x").')
     id = None if id is None else column_name("id", id)
+    if settings.se != "classical":
+        need_second_pass(data, "A robust or clustered standard error")
     source = open_source(data, ReadOptions(**reading) if reading else DEFAULTS, scheduler)
     table = source.table
     design, notes = specify(
@@ -135,8 +147,6 @@ def plan(
     )
     selection = excluding(table, id, exclude)
     encoder = Encoder(design, selection=selection, by=None if by is None else table.column(by))
-    if settings.se != "classical":
-        source.need_second_pass("A robust or clustered standard error")
     return Plan(source, encoder, settings, tuple(notes))
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from leastwise.core.folds import deal
 from leastwise.core.moments import FAST_FROM_CELLS, Keys, Moments, accumulate
 from leastwise.core.threads import ordered_map
-from leastwise.design.limits import MOST_GROUPS, MOST_LEVELS, MOST_MOMENTS
+from leastwise.design.limits import MOST_GROUPS, MOST_LEVELS, MOST_MOMENTS, MOST_TERMS
 from leastwise.design.rows import Encoder, Losses, Rows
 from leastwise.engines.source import Request, Source
 from leastwise.errors import LeastwiseError
@@ -103,6 +103,12 @@ class _Step:
                 raise LeastwiseError(
                     f"{name} has more than {MOST_LEVELS:,} levels, which is the limit. "
                     "If it is an id or free text, leave it out; otherwise merge its rare levels."
+                )
+        for part in self.encoder.design.layout.parts if self.encoder.by is None else ():
+            if (count := prod(max(levels[name] - 1, 1) for name in part.factors)) > MOST_TERMS:
+                raise LeastwiseError(
+                    f"{':'.join(part.factors)} makes at least {count:,} terms, and the limit is "
+                    f"{MOST_TERMS:,}. Leave it out, or merge some of its levels."
                 )
         cells = sum(
             prod(levels[name] for name in {*a.factors, *b.factors})
