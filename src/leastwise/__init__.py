@@ -30,13 +30,14 @@ if TYPE_CHECKING:
     from leastwise.views.figures import plot
     from leastwise.views.preview import preview
     from leastwise.views.report import report
-    from leastwise.web import serve
+    from leastwise.web import serve as serve
 
+# Not `serve`, so that importing everything does not need the web extra.
 __all__ = [
     "Fit", "GradientDescent", "LeastwiseError", "anova", "check", "compare", "cross_validate",
     "f_test", "fit", "fit_arrays", "fit_by", "gap", "gradient", "leave_one_out", "load",
     "load_groups", "loss", "mae", "merge", "mse", "plot", "preview", "r_squared", "report",
-    "residuals", "rmse", "serve", "unusual", "vif",
+    "residuals", "rmse", "unusual", "vif",
 ]  # fmt: skip
 
 # Each name loads only what it needs, when it is first used.

@@ -71,7 +71,12 @@ def test_an_iterator_is_refused_a_second_pass_before_it_is_used_up(ask):
     frames = ROWS.iter_slices(10)
     with pytest.raises(lw.LeastwiseError, match="second pass"):
         ask(frames)
-    assert len(list(frames)) >= 11  # The first may be read for its column names.
+    assert len(list(frames)) == 12
+
+
+def test_fit_does_not_pass_one_group_off_as_the_whole():
+    with pytest.raises(lw.LeastwiseError, match="fit_by"):
+        lw.fit(ROWS, "y ~ x", by="g")
 
 
 def test_pandas_comes_back_as_pandas_with_its_index():

@@ -12,7 +12,7 @@ import numpy as np
 
 from leastwise.analysis.typed import estimate_typed
 from leastwise.core.dd import Array
-from leastwise.engines.source import Request
+from leastwise.engines.source import Request, need_second_pass
 from leastwise.errors import LeastwiseError
 from leastwise.model.display import Displayed, Section
 from leastwise.model.fit import Fit
@@ -96,8 +96,8 @@ def compare(
         raise LeastwiseError('predict takes one case by name, as in predict={"Years": 12}.')
     if options.get("by") is not None:
         raise LeastwiseError("Solvers are compared on one model, not by group. Leave out --by.")
+    need_second_pass(data, "Comparing solvers")
     planned = plan(data, formula, **options)
-    planned.source.need_second_pass("Comparing solvers")
     descent = planned.settings.descent or GradientDescent()
     entries = [
         _timed("exact", replace(planned, settings=replace(planned.settings, descent=None))),

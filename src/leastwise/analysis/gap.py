@@ -14,7 +14,7 @@ from leastwise.design.rows import Encoder
 from leastwise.design.selection import id_column, row_names
 from leastwise.design.specify import column_name, interned
 from leastwise.design.terms import Category, Design, term_name, term_variables
-from leastwise.engines.source import Source
+from leastwise.engines.source import Source, need_second_pass
 from leastwise.errors import LeastwiseError
 from leastwise.model.display import Displayed, Section
 from leastwise.model.fit import Fit
@@ -105,8 +105,8 @@ def gap(
     The fit gives the target and the predictors, which are added in its order, on the same rows.
     Every step is fitted afresh to `data`, less any rows that have no group.
     """
+    need_second_pass(data, "A gap")
     source = open_fitted_rows(fit, data)
-    source.need_second_pass("A gap")
     id = id_column(source.table, fit.provenance.selection.id if id is None else id)
     column = source.table.column(column_name("of", of))
     whole = _with_groups(fit, source, column)

@@ -10,6 +10,7 @@ import numpy as np
 
 from leastwise.analysis.outliers import FEWEST_DF, MOST_LISTED, Outlier, outliers
 from leastwise.design.selection import id_column
+from leastwise.engines.source import need_second_pass
 from leastwise.errors import LeastwiseError
 from leastwise.model.display import Displayed, Section
 from leastwise.model.fit import Fit
@@ -102,8 +103,8 @@ def _in_proportion(row: UnusualRow) -> str:
 
 def unusual(fit: Fit, data: Any, id: str | None = None, level: float = 0.95) -> UnusualRows:
     """The fitted rows that are far from expectation, named by the column `id` or by line."""
+    need_second_pass(data, "Looking for unusual rows")
     source = open_fitted_rows(fit, data)
-    source.need_second_pass("Looking for unusual rows")
     id = id_column(source.table, fit.provenance.selection.id if id is None else id)
     if not fit.is_least_squares or fit.n - fit.rank <= FEWEST_DF:
         raise LeastwiseError(

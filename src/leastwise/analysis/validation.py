@@ -13,7 +13,7 @@ from leastwise.core.moments import Moments
 from leastwise.core.solution import Solution
 from leastwise.core.solve import solve
 from leastwise.design.rows import Encoder
-from leastwise.engines.source import Source
+from leastwise.engines.source import Source, need_second_pass
 from leastwise.errors import LeastwiseError
 from leastwise.model import projection
 from leastwise.model.crossfit import splits
@@ -121,7 +121,7 @@ def cross_validate(fit: Fit, data: Any, folds: int = 10, seed: int = 0) -> HeldO
     ]
     n, squares = sum(by_fold.counts[0][fold] for fold, _ in whole), sum(e for _, e in whole)
     if short:
-        source.need_second_pass("Validating with a level that only one fold has")
+        need_second_pass(source, "Validating with a level that only one fold has")
         more = fold_rows(fit, source, _PredictableRows(fit, dealing, short))
         n, squares = n + more[0], squares + more[1]
     return _error(fit, f"{folds}-fold", int(n), float(squares))

@@ -57,9 +57,6 @@ class Source:
 
         return self.table.like_input(pl.concat(list(self.map(request, step))))
 
-    def need_second_pass(self, purpose: str) -> None:
-        need_second_pass(self, purpose)
-
     def _watched(self, blocks: Iterable[Block]) -> Iterator[Block]:
         for block in blocks:
             if self.watch is not None:

@@ -67,6 +67,8 @@ def fit(
     or as "line 61". `scheduler` is a Dask address or client, whose workers then read the files.
     The other keywords say how to read a file, as `missing=["-200"]` does.
     """
+    if "by" in reading:
+        raise LeastwiseError("For one fit for each group, use lw.fit_by with the same arguments.")
     return plan(
         data,
         formula,

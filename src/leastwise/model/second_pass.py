@@ -164,9 +164,8 @@ def need_same_rows(fit: Fit, count: int, sums: Array, rss: float) -> None:
         problem = f"it was fitted on {counted(fit.n, 'row')}, and this data gives {count:,}"
     elif not (np.abs(sums - fitted[0]) <= slack).all():
         index = int(np.argmin(np.abs(sums - fitted[0]) <= slack))
-        problem = (
-            f"{fit.design.layout.name(index) if index else fit.design.weights} adds up differently"
-        )
+        name = fit.design.layout.name(index) if index else "the weight"
+        problem = f"{name} adds up differently"
     elif not abs(rss**0.5 - fit.rss**0.5) <= 1e-7 * fit.rss**0.5 + 4 * noise:
         problem = "the residuals differ"
     else:
