@@ -31,7 +31,7 @@ import sys, polars as pl
 schema = pl.read_csv(sys.argv[1], n_rows=1000).schema
 with open(sys.argv[1], "rb") as stream:
     stream.readline()
-    while run := stream.read(8 << 20) + stream.readline():
+    while run := stream.read(6 << 20) + stream.readline():
         pl.read_csv(run, has_header=False, schema=schema)
 """
 READING_SCRIPT = """

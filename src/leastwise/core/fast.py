@@ -42,7 +42,7 @@ class _Shifted:
 
 
 def _tile_rows(width: int) -> int:
-    return 128 if width < 32 else 256 if width < 600 else 512
+    return 128 if width < 32 else 256 if width < 400 else 512
 
 
 class _Accumulator:

@@ -97,7 +97,9 @@ def single_threaded() -> Iterator[None]:
         _this_thread.is_worker = was_worker
 
 
-def ordered_map(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def ordered_map(
+    work: Callable[[Item], Result], items: Iterable[Item], most_threads: int = sys.maxsize
+) -> Iterator[Result]:
     """`map` on threads. Items are drawn on the caller's thread, only just ahead of the results.
 
     No thread outlives the call, which is what makes a later fork safe.
@@ -107,7 +109,7 @@ def ordered_map(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterat
     several = len(first) > 1
     # Popping lets go of the first items, which a list would keep alive to the end.
     everything = chain((first.popleft() for _ in range(len(first))), rest)
-    if not several or (threads := thread_count()) == 1:
+    if not several or (threads := min(thread_count(), most_threads)) == 1:
         yield from map(work, everything)
         return
     from concurrent.futures import Future, ThreadPoolExecutor

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from leastwise.core.threads import ordered_map
 from leastwise.errors import LeastwiseError
 from leastwise.tables.block import Origin
 from leastwise.tables.column import Column
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
     from leastwise.tables.quick import Parse
 
 HEAD_BYTES = 1 << 16
-BLOCK_BYTES = 8 << 20
+BLOCK_BYTES = 6 << 20
 _FEWEST_LINES = 100
 _CAREFUL_CELLS = 200_000
 _FEW_CELLS = 3000
@@ -106,15 +107,21 @@ class Delimited(Source):
     def _after_head(self, wanted: _Wanted, sieve: Sieve, plan: dict[int, Parse]) -> Iterator[Chunk]:
         from leastwise.tables.quick import read_plain
 
+        def parsed(item: tuple[bytes, bool]) -> tuple[bytes, bool, dict[int, pl.Series] | None]:
+            run, last = item
+            plain = None if self._spaced else read_plain(run, self.layout, self.delimiter, plan)
+            return run, last, plain
+
         splitter = Splitter(self.file, self.delimiter, self._spaced, *self._resume)
         size, run = BLOCK_BYTES // 2 if wanted.keep else BLOCK_BYTES, b""
-        for run, last in islice(self.text.runs(self._head_bytes, size), 1, None):
-            careful = bool(splitter.unfinished) or self._spaced
+        # Parsing ahead keeps Polars busy while this thread reads and converts.
+        runs = islice(self.text.runs(self._head_bytes, size), 1, None)
+        for run, last, plain in ordered_map(parsed, runs, most_threads=2):
+            careful = bool(splitter.unfinished)
             if last and self._seeks_total and (total := self._closing_total(run)):
                 sieve.sums.add(total)
                 careful = True
-            plain = None if careful else read_plain(run, self.layout, self.delimiter, plan)
-            if plain is None:
+            if careful or plain is None:
                 yield from wanted.from_rows(sieve.feed(splitter.rows(self.text.decode(run))))
                 continue
             yield from wanted.from_rows(sieve.release(at_end=False))
