@@ -112,6 +112,7 @@ def doors(rng):
     header("rows × predictors", "arrays", "estimator", "pandas", "Polars", "limit")
     for rows, width in [
         (300_000, 10),
+        (100_000, 50),
         (10_000_000, 1),
         (3_000_000, 7),
         (600_000, 33),

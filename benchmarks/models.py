@@ -35,16 +35,12 @@ def predicting(rng):
     on_array = ("scikit-learn", lambda: theirs.predict(X), 1)
     ranges = ("statsmodels", lambda: ols.get_prediction(with_ones).summary_frame(), 5)
     contest("estimates, estimator", lambda: estimator.predict(X), on_array)
-    contest(
-        "estimates, `Fit`, array",
-        lambda: fit.predict(X, level=None),
-        on_array,
-        ("floor", lambda: read_once(X), None),
-    )
+    contest("estimates, `Fit`, array", lambda: fit.predict(X, level=None), on_array)
     on_frame = ("scikit-learn", lambda: named.predict(frame), 1)
     contest("estimates, `Fit`, pandas", lambda: fit.predict(frame, level=None), on_frame)
     contest("with ranges, array", lambda: fit.predict(X), ranges)
     contest("with ranges, pandas", lambda: fit.predict(frame), ranges)
+    row("floor: reading the bytes once", *best_times(lambda: read_once(X)), "", "", "")
 
 
 def plain_loop(X, y, rate, steps):

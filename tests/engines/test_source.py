@@ -21,11 +21,12 @@ def test_items_are_drawn_only_just_ahead_of_the_results():
     results.close()
 
 
-def test_a_failure_leaves_no_thread_and_gives_blas_its_threads_back():
-    before = threading.active_count(), [pool["num_threads"] for pool in threadpool_info()]
+def test_a_failure_stops_the_work_and_gives_blas_its_threads_back():
+    before, started = [pool["num_threads"] for pool in threadpool_info()], []
     with pytest.raises(ZeroDivisionError):
-        list(ordered_map(lambda item: 1 / (item - 5), range(50)))
-    assert (threading.active_count(), [pool["num_threads"] for pool in threadpool_info()]) == before
+        list(ordered_map(lambda item: started.append(item) or 1 / (item - 5), range(5_000)))
+    assert max(started) <= 5 + thread_count()
+    assert [pool["num_threads"] for pool in threadpool_info()] == before
 
 
 def threads_used():

@@ -19,7 +19,7 @@ from leastwise.core.threads import ordered_map, thread_count
 
 _NO_WEIGHTS, _NO_ROWS = np.empty(0), np.empty(0, np.intp)
 # Short spans even out the threads' loads, but each has a matrix to fill and add.
-_SPAN_CELLS = 1 << 22
+_SPAN_CELLS = 1 << 23
 _SPAN_ROWS_PER_COLUMN = 400
 _CONVERTED_CELLS = 1 << 17
 _THREADED_CELLS = 200_000

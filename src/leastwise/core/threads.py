@@ -5,6 +5,7 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from itertools import chain, islice
@@ -29,16 +30,21 @@ def _blas_libraries(with_scipy: bool) -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
-class _BlasLoan:
-    """BLAS's threads, borrowed while ours run. The setting is global, so borrowers are counted."""
+class _Threads:
+    """Our pools, and BLAS's threads, which are borrowed while ours run.
+
+    BLAS's setting is global, so borrowers are counted. Pools are kept because the scheduler wakes a
+    sleeping thread on an idle core, but often starts a new one on a busy core.
+    """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._borrowers = 0
         self._limiter: Any = None
         self._limits: list[int] = []
+        self._pools: dict[tuple[int, int], ThreadPoolExecutor] = {}
 
-    def limits(self) -> list[int]:
+    def blas_limits(self) -> list[int]:
         """BLAS's thread counts as the user left them."""
         with self._lock:
             if not self._borrowers:
@@ -46,7 +52,7 @@ class _BlasLoan:
             return self._limits
 
     @contextmanager
-    def held(self) -> Iterator[None]:
+    def borrowed(self) -> Iterator[None]:
         with self._lock:
             if not self._borrowers:
                 self._limiter = _blas().limit(limits=1)
@@ -59,21 +65,34 @@ class _BlasLoan:
                 if not self._borrowers:
                     self._limiter.restore_original_limits()
 
-    def forget(self) -> None:
-        """After a fork: the borrowers were threads, and none of them came along."""
+    def pool(self, size: int, most: int) -> ThreadPoolExecutor:
+        """Only for a borrower. Work with a cap of its own gets a pool of its own."""
+        with self._lock:
+            if (size, most) not in self._pools:
+                mark = _this_thread, "is_worker", True
+                self._pools[size, most] = ThreadPoolExecutor(size, "leastwise", setattr, mark)
+            return self._pools[size, most]
+
+    def before_fork(self) -> None:
+        with self._lock:
+            while self._pools and not self._borrowers:
+                self._pools.popitem()[1].shutdown()
+
+    def after_fork(self) -> None:
+        """In the child, to which no other thread came along."""
         if self._borrowers:
             self._limiter.restore_original_limits()
-        self._lock, self._borrowers = threading.Lock(), 0
+        self._lock, self._borrowers, self._pools = threading.Lock(), 0, {}
 
 
-_loan = _BlasLoan()
+_threads = _Threads()
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_loan.forget)
+    os.register_at_fork(before=_threads.before_fork, after_in_child=_threads.after_fork)
 
 
 def one_blas_thread() -> AbstractContextManager[None]:
     """For modest matrices. Once woken, BLAS's threads spin for longer than they would save."""
-    return _loan.held()
+    return _threads.borrowed()
 
 
 def thread_count() -> int:
@@ -83,7 +102,7 @@ def thread_count() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     settings = [os.environ.get(name, "") for name in _LIMIT_VARIABLES]
     limits = [int(setting) for setting in settings if setting.isdecimal()]
-    return min(limit for limit in [cores or 1, *limits, *_loan.limits()] if limit)
+    return min(limit for limit in [cores or 1, *limits, *_threads.blas_limits()] if limit)
 
 
 @contextmanager
@@ -100,10 +119,7 @@ def single_threaded() -> Iterator[None]:
 def ordered_map(
     work: Callable[[Item], Result], items: Iterable[Item], most_threads: int = sys.maxsize
 ) -> Iterator[Result]:
-    """`map` on threads. Items are drawn on the caller's thread, only just ahead of the results.
-
-    No thread outlives the call, which is what makes a later fork safe.
-    """
+    """`map` on threads. Items are drawn on the caller's thread, only just ahead of the results."""
     rest = iter(items)
     first = deque(islice(rest, 2))
     several = len(first) > 1
@@ -112,11 +128,9 @@ def ordered_map(
     if not several or (threads := min(thread_count(), most_threads)) == 1:
         yield from map(work, everything)
         return
-    from concurrent.futures import Future, ThreadPoolExecutor
-
     pending: deque[Future[Result]] = deque()
-    with _loan.held():
-        pool = ThreadPoolExecutor(threads, "leastwise", setattr, (_this_thread, "is_worker", True))
+    with _threads.borrowed():
+        pool = _threads.pool(threads, most_threads)
         try:
             for item in everything:
                 pending.append(pool.submit(work, item))
@@ -125,4 +139,4 @@ def ordered_map(
             while pending:
                 yield pending.popleft().result()
         finally:
-            pool.shutdown(cancel_futures=True)
+            wait([future for future in pending if not future.cancel()])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -28,11 +29,17 @@ if TYPE_CHECKING:
 
 #: Up to here, Python factorises text sooner than a library gets started.
 _FEW_CELLS = 200
+_VIEWABLE = {"Float32", "Float64"} | {f"{sign}Int{8 << n}" for sign in ("", "U") for n in range(4)}
 
 
 def library(thing: object) -> str:
     """The package that an object's type, or an ancestor, comes from; nothing is imported."""
-    for kind in type(thing).__mro__:
+    return _package(type(thing))  # type: ignore[arg-type]
+
+
+@lru_cache(maxsize=64)
+def _package(own: type) -> str:
+    for kind in own.__mro__:
         if (package := kind.__module__.partition(".")[0]) in ("pandas", "polars", "pyarrow"):
             return package
     return ""
@@ -47,6 +54,7 @@ class Frame(Source):
         self.names, self.rows_estimate, self.height = headers(labels), height, height
         self._fetch, self.first = fetch, first
         self._fetched: dict[str, Any] = {}
+        self._samples: dict[str, Cells] = {}
 
     def _column(self, name: str) -> Any:
         """A NumPy array, a pandas array, a Polars series or a list: all slice alike."""
@@ -59,7 +67,9 @@ class Frame(Source):
         return column if start == 0 and stop >= self.height else column[start:stop]
 
     def sample(self, name: str) -> Cells:
-        return _cells(self._slice(name, 0, SAMPLE_ROWS), name)
+        if name not in self._samples:
+            self._samples[name] = _cells(self._slice(name, 0, SAMPLE_ROWS), name)
+        return self._samples[name]
 
     def chunks(
         self, columns: Sequence[Column], keep: Sequence[str] = (), whole: bool = False
@@ -77,12 +87,8 @@ class Frame(Source):
         cells = self._column(column.name)
         if column.kind != "number":
             return False
-        if isinstance(cells, np.ndarray):
-            return cells.dtype.kind in "iu" or cells.dtype.char in "fd"
-        if library(cells) != "polars":
-            return False
-        plain = cells.dtype.is_float() or cells.dtype.is_integer()
-        return bool(plain and cells.n_chunks() == 1 and not cells.has_nulls())
+        is_array = isinstance(cells, np.ndarray)
+        return is_array and (cells.dtype.kind in "iu" or cells.dtype.char in "fd")
 
 
 def from_pandas(frame: Any) -> Frame:
@@ -143,23 +149,28 @@ def _require_one_index(values: list[Any]) -> None:
 
 
 def _unwrapped(column: Any, name: str) -> Any:
-    if getattr(column, "ndim", 1) != 1:
+    package = library(column)
+    if package != "polars" and getattr(column, "ndim", 1) != 1:
         raise LeastwiseError(f"{quoted(name)} has {column.ndim} dimensions. A column has one.")
     if isinstance(column, np.ma.MaskedArray):
         return _from_list(column.tolist())
     if isinstance(column, np.ndarray):
         return column
-    package = library(column)
     if package == "pandas":
-        plain = isinstance(column.dtype, np.dtype) and column.dtype.kind != "O"
-        if column.dtype.name in ("str", "string") and len(column) <= _FEW_CELLS:
+        if isinstance(dtype := column.dtype, np.dtype) and dtype.kind != "O":
+            return column.values
+        if dtype.name in ("str", "string") and len(column) <= _FEW_CELLS:
             return [cell if isinstance(cell, str) else None for cell in column.tolist()]
-        return column.to_numpy() if plain else getattr(column, "array", column)
+        return getattr(column, "array", column)
     if package == "pyarrow":
         import polars as pl
 
         return pl.Series(column)
-    return column if package == "polars" else _from_list(list(column))
+    if package != "polars":
+        return _from_list(list(column))
+    # A view, which is quicker to slice than the series.
+    is_plain = type(column.dtype).__name__ in _VIEWABLE and not column.has_nulls()
+    return column.to_numpy() if is_plain and column.n_chunks() == 1 else column
 
 
 def _from_list(values: list[Any]) -> Any:

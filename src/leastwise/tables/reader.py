@@ -26,6 +26,7 @@ class Reader:
 
     def __init__(self, source: Source, options: ReadOptions) -> None:
         self.source, self.options = source, options
+        self._names = frozenset(source.names)
         self._inference = Inference(source, options)
         self._columns: dict[tuple[str, Column | None], Column] = {}
 
@@ -36,7 +37,7 @@ class Reader:
 
     def resolve(self, name: str) -> str:
         names = self.source.names
-        if name in names:
+        if name in self._names:
             return name
         wanted = fold(str(name))
         matches = list(dict.fromkeys(each for each in names if fold(each) == wanted))

@@ -113,9 +113,15 @@ class Table:
         """None if a cell is bad: that is for `blocks` to report, with its line."""
         source = self._first.source
         try:
-            own = self.column(column.name, column)
-            converter = Converter(own, self.options, source.typed)
-            return converter.numbers(source.sample(own.name), Origin())[0]
+            cells = source.sample(self.resolve(column.name))
+            if (
+                isinstance(cells, np.ndarray)
+                and cells.dtype.kind == "f"
+                and not self.options.missing
+            ):
+                return cells
+            converter = Converter(self.column(column.name, column), self.options, source.typed)
+            return converter.numbers(cells, Origin())[0]
         except LeastwiseError:
             return None
 

@@ -1,6 +1,7 @@
 """Signs, in a sample, that a column is not a measurement or hides a code for missing."""
 
 import re
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -22,10 +23,10 @@ _CODES = (-1, -9, -99, -200, -999, -9999, -99999, -99.9, -999.9, 99, 999, 9999, 
 
 def unusable_numbers(name: str, values: NDArray[Any]) -> str | None:
     """Values alone cannot tell a row number from Years 1 to 10, so the name must agree."""
-    known = values[values == values]
-    if 2 * len(known) < len(values):
+    present = values == values
+    if 2 * np.count_nonzero(present) < len(values):
         return "mostly empty"
-    if len(known) < 2 or not may_be_id(name) or (known != np.floor(known)).any():
+    if not may_be_id(name) or len(known := values[present]) < 2 or (known != np.floor(known)).any():
         return None
     distinct = len(np.unique(known)) == len(known)
     if _ROW_NAME.fullmatch(name):
@@ -36,6 +37,7 @@ def unusable_numbers(name: str, values: NDArray[Any]) -> str | None:
     return "an id" if distinct or _ID_NAME.search(name) else None
 
 
+@lru_cache(maxsize=4096)
 def may_be_id(name: str) -> bool:
     return bool(_ROW_NAME.fullmatch(name) or _ID_NAME.search(name) or _NUMBER_NAME.search(name))
 
