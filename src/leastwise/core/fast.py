@@ -13,11 +13,12 @@ from leastwise.core.columns import Columns
 from leastwise.core.compiled.products import BLOCK, accumulate, unpack
 from leastwise.core.compiled.simd import LANES
 from leastwise.core.compiled.sums import add_outers
-from leastwise.core.compiled.tiles import aligned, as_floats, describe, is_readable
+from leastwise.core.compiled.tiles import aligned, as_floats, describe, fetch_plan, is_readable
 from leastwise.core.dd import DD, Array
 from leastwise.core.threads import ordered_map, thread_count
 
-_NO_WEIGHTS, _NO_ROWS = np.empty(0), np.empty(0, np.intp)
+_NO_WEIGHTS, _NO_ROWS, _NO_PLAN = np.empty(0), np.empty(0, np.intp), np.empty((0, 2), np.intp)
+_WIDE = 24
 # Short spans even out the threads' loads, but each has a matrix to fill and add.
 _SPAN_CELLS = 1 << 23
 _SPAN_ROWS_PER_COLUMN = 400
@@ -60,7 +61,10 @@ class _Accumulator:
 
     def add(self, sources: Array, weights: Array, rows: Array, span: range) -> None:
         scratch = self.numbers, self.tile, self.summaries, self.products
-        accumulate(sources, self.shifts, weights, rows, span.start, span.stop, *scratch)
+        # Memory is read during the longer job: loading a narrow tile, or multiplying a wide one.
+        is_narrow = len(sources) < _WIDE and not len(rows)
+        plan = fetch_plan(sources, len(self.numbers)) if is_narrow else _NO_PLAN
+        accumulate(sources, plan, self.shifts, weights, rows, span.start, span.stop, *scratch)
 
     def result(self) -> _Shifted:
         running, low, high, banked = self.summaries.swapaxes(0, 1)

@@ -108,9 +108,12 @@ def _bank(running: int, banked: int) -> None:
     store(running, value - (after - before))
 
 
-@kernel(TABLE, FLOATS, FLOATS, INDICES, numba.intp, numba.intp, NUMBERS, MATRIX, CUBE, MATRIX)
+@kernel(
+    TABLE, TABLE, FLOATS, FLOATS, INDICES, numba.intp, numba.intp, NUMBERS, MATRIX, CUBE, MATRIX
+)
 def accumulate(
     sources: Array,
+    plan: Array,
     shifts: Array,
     weights: Array,
     rows: Array,
@@ -123,16 +126,16 @@ def accumulate(
 ) -> None:
     """Add rows `start` to `stop` (of `rows`, if any are given) to `summaries` and `products`.
 
-    `sources` is from `tiles.describe`. `numbers` has room for a tile's row numbers, and `tile`
-    starts with a column for the weights' roots. A column's summary is its running sum, minimum,
-    maximum and banked sum; `products` are the running ones and the banked ones.
+    `sources` is from `tiles.describe`. Input is prefetched by `plan` as a tile loads or, if that
+    is empty, as it is multiplied. `numbers` has room for a tile's row numbers, and `tile` starts
+    with a column for the weights' roots. A column's summary is its running sum, minimum, maximum
+    and banked sum; `products` are the running ones and the banked ones.
     """
     roots, pitch, has_squares = numba.intp(tile.ctypes.data), tile.strides[0], False
     summary, running = numba.intp(summaries.ctypes.data), numba.intp(products.ctypes.data)
     for column in range(len(sources)):
         has_squares |= sources[column, 4] == 0
-    # Memory is read during the longer job: loading a narrow tile, or multiplying a wide one.
-    is_wide = len(sources) >= 28
+    fetching = len(plan) == 0 and len(rows) == 0
     for first in range(start, stop, len(numbers)):
         if first > start and first // len(numbers) % _TILES_BETWEEN_BANKINGS == 0:
             for at in range(summary, summary + 8 * summaries.size, 4 * WIDTH):
@@ -150,11 +153,9 @@ def accumulate(
                 numbers[row] = rows[np.uintp(at)] if len(rows) else at
         if new_roots:
             write_roots(weights, numbers, count, padded, roots)
-        reading = first, gathered, not (is_wide or gathered)
+        reading = first, gathered, plan
         load_tile(sources, shifts, numbers, reading, (roots, pitch, padded), summary)
-        _multiply_tile(
-            sources, first, (roots + pitch, pitch, padded), is_wide and not gathered, running
-        )
+        _multiply_tile(sources, first, (roots + pitch, pitch, padded), fetching, running)
 
 
 @kernel(FLOATS, MATRIX)

@@ -45,6 +45,21 @@ def describe(panels: list[Array], tile_rows: int, gathering: bool = False) -> Ar
     return np.array(described, np.intp)
 
 
+def fetch_plan(sources: Array, tile_rows: int) -> Array:
+    """What to prefetch as each vector of a tile is read: an address, and its advance for each row.
+
+    Contiguous columns take turns, two tiles ahead: a burst from each can take twice as long.
+    """
+    address, stride, size, ahead, _ = sources.T
+    plan = np.empty((tile_rows // LANES, len(sources), 2), np.intp)
+    plan[..., 0] = address + ahead + np.arange(0, tile_rows, LANES)[:, None] * size
+    plan[..., 1] = stride
+    if (stride == size).all():
+        plan[..., 0] += ahead
+        return plan.reshape(-1, 2)
+    return plan.swapaxes(0, 1).reshape(-1, 2)
+
+
 def is_readable(panel: Array) -> bool:
     return panel.dtype in (np.dtype(np.float64), np.dtype(np.float32))
 
@@ -71,11 +86,13 @@ def read(address: int, stride: int, size: int) -> Any:
 @inlined
 def _shift_column(source: Any, ahead: Any, shift: float, tile: Any, summary: int) -> None:
     """Write (x − shift)·√w into the tile, and update the column's sum, minimum and maximum."""
-    (address, stride, size), (fetch, step), (roots, out, count) = source, ahead, tile
+    (address, stride, size), (plan, step, first), (roots, out, count) = source, ahead, tile
     origin, total = splat(shift), splat(0.0)
     low, high = load(summary + WIDTH), load(summary + 2 * WIDTH)
     for row in range(0, count, LANES):
-        prefetch(fetch + row * step)
+        if len(plan):
+            prefetch(plan[np.uintp(step), 0] + first * plan[np.uintp(step), 1])
+            step += 1
         values = read(address + row * stride, stride, size)
         low, high = least(low, values), greatest(high, values)
         root = load(roots + 8 * row)
@@ -113,11 +130,11 @@ def load_tile(
     sources: Array, shifts: Array, numbers: Array, rows: Any, tile: Any, summaries: int
 ) -> None:
     """`gathered` rows are found by their `numbers`; the others follow on from `first`."""
-    (first, gathered, fetching), (roots, pitch, count) = rows, tile
+    (first, gathered, plan), (roots, pitch, count) = rows, tile
     for column in range(len(sources)):
         address, stride, size = sources[column, 0], sources[column, 1], sources[column, 2]
         out, place = roots + (column + 1) * pitch, sources[column, 4]
-        ahead = (address + first * stride + sources[column, 3], size) if fetching else (out, 0)
+        ahead = plan, column * count // LANES, first
         if place == 0:
             _copy_columns(address, stride, size, numbers.ctypes.data, count, out, pitch)
         elif place < 0 and gathered:
