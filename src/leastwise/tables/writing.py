@@ -99,8 +99,9 @@ def _write_parquet(frames: Iterator[pl.DataFrame], path: Path) -> int:
         except BaseException as error:  # Polars would wrap it in an error of its own.
             failures.append(error)
 
+    # Each row group's description is held until the footer is written, so few are better.
     register_io_source(pieces, schema=first.schema).sink_parquet(
-        path, row_group_size=block_rows(2 * first.width)
+        path, row_group_size=block_rows(first.width)
     )
     if failures:
         raise failures[0]
