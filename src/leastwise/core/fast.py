@@ -43,7 +43,7 @@ class _Shifted:
 
 
 def _tile_rows(width: int) -> int:
-    return 128 if width < 32 else 256 if width < 400 else 512
+    return 128 if width < 32 else 256 if width < 400 else 384
 
 
 class _Accumulator:
