@@ -141,7 +141,7 @@ def _uneven_spread(fit: Fit, sample: Foremost) -> Check:
     size = max(ratio, 1 / ratio)
     if size < _SPREAD_RATIO or t_p_values(np.array(z), len(sizes)) * len(axes) > _CHANCE:
         return Check("uneven_spread", False, size, "The errors are about as large throughout.")
-    side = "high than where it is low" if ratio > 1 else "low than where it is high"
+    side = "high as where it is low" if ratio > 1 else "low as where it is high"
     message = (
         f"The errors are {size:.1f} times as large where {along} is {side}, so the ranges are too "
         "narrow at one end and too wide at the other."

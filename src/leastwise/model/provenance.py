@@ -31,13 +31,13 @@ class Provenance:
             ranked = sorted(losses.missing.items(), key=lambda item: (-item[1], item[0]))
             total = used + losses.incomplete + losses.weightless
             by_column = listing([f"{name} ({count:,})" for name, count in ranked], 8)
-            message = f"Left out {losses.incomplete:,} of {counted(total, 'row')} with a gap in"
+            message = f"Left out {losses.incomplete:,} of {counted(total, 'row')} with no value for"
             notes.append(Note("rows_dropped", f"{message} {by_column}."))
             if (share := losses.incomplete / total) >= _LARGE_SHARE:
                 blamed = [name for name, count in ranked if 3 * count >= ranked[0][1]]
                 advice = f"Filling in or doing without {listing(blamed)} would keep more."
                 notes.append(
-                    Note("many_rows_dropped", f"Gaps cost {share:.0%} of the rows. {advice}")
+                    Note("many_rows_dropped", f"Blanks cost {share:.0%} of the rows. {advice}")
                 )
         if losses.weightless:
             message = f"Left out {counted(losses.weightless, 'row')} with a weight of zero."
