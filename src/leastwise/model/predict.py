@@ -228,7 +228,7 @@ def predict_case(fit: Fit, typed: Mapping[str, Any], level: float = 0.95) -> Cas
     (block,) = open_table(row, fit.provenance.cell_options).blocks(predictor.columns)
     rows = predictor.encoder(block)
     if blank := list(rows.losses.missing):
-        raise LeastwiseError(f"The value for {listing(blank)} is missing. Give one.")
+        raise LeastwiseError(f"The value for {listing(blank)} is blank or missing. Give one.")
     values, outside, _ = predictor.of_rows(rows)
     estimate, *ranges = map(defined, values[:, 0])
     if estimate is None:
