@@ -12,7 +12,7 @@ from leastwise.core.dd import Array
 from leastwise.core.nonnegative import solve_nonnegative
 from leastwise.design.rows import Encoder
 from leastwise.design.specify import array_design
-from leastwise.engines.source import Source
+from leastwise.engines.dataset import Dataset
 from leastwise.errors import LeastwiseError
 from leastwise.model.estimate import coded, estimate, need_rows
 from leastwise.model.fit import Fit
@@ -20,7 +20,7 @@ from leastwise.model.fitting import Solver
 from leastwise.model.gather import gather
 from leastwise.model.provenance import Provenance
 from leastwise.model.settings import settings_from
-from leastwise.tables.arrays import ArrayTable
+from leastwise.tables.formats.arrays import ArrayTable
 from leastwise.wording import counted
 
 try:
@@ -93,7 +93,7 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type
     @property
     def singular_(self) -> Array:
         """Of the centred X. They come from its cross-products, so tiny ones are only rough."""
-        squares = np.linalg.eigvalsh(self._fits[0].products.spread[1:-1, 1:-1])
+        squares = np.linalg.eigvalsh(self._fits[0].gram.spread[1:-1, 1:-1])
         return np.sqrt(np.maximum(squares[::-1], 0))[: self._fits[0].n]
 
     def _learn(self, X: Any, y: Any, weights: Any, earlier: list[Fit], precise: bool) -> Self:
@@ -111,7 +111,7 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type
         ]
         solved = np.array(
             [
-                solve_nonnegative(fit.products) if self.positive else fit.solution.coefficients
+                solve_nonnegative(fit.gram) if self.positive else fit.solution.coefficients
                 for fit in self._fits
             ]
         )
@@ -128,13 +128,13 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type
         """As `fit_arrays`, but adding to earlier rows, and content with fewer rows than terms."""
         settings = settings_from(None, None, None, self.solver)
         design = array_design(table.columns, bool(self.fit_intercept), table.weights)
-        gathered = gather(Source(table), Encoder(design), precise=precise)
-        moments, losses = gathered.moments, gathered.losses
+        gathered = gather(Dataset(table), Encoder(design), precise=precise)
+        moments, dropped = gathered.moments, gathered.dropped
         if earlier is not None:
-            moments, losses = earlier.moments + moments, earlier.provenance.losses + losses
+            moments, dropped = earlier.moments + moments, earlier.provenance.dropped + dropped
             if earlier.design.layout.rounding.max() > design.layout.rounding.max():
                 design = earlier.design  # float32 in any chunk limits the whole
-        provenance = Provenance(losses=losses)
+        provenance = Provenance(dropped=dropped)
         need_rows(moments.rows, provenance)
         fit = estimate(*coded(design, moments, {}, False), settings, provenance, final=precise)
         return fit or self._fitted(table, earlier, precise=True)

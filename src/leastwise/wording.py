@@ -2,20 +2,8 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
-
-
-@dataclass(frozen=True)
-class Note:
-    """Something the user should know: a stable code for programs, a sentence for people.
-
-    Notes are saved with a model and shown in reports, so they quote no cell, id or path.
-    """
-
-    code: str
-    message: str
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:

@@ -5,8 +5,8 @@ from oracles import assert_close, exact_fit, exact_products
 
 from leastwise.core.columns import Columns
 from leastwise.core.eliminate import eliminate
+from leastwise.core.gram import ROUNDING, assemble
 from leastwise.core.moments import accumulate
-from leastwise.core.products import ROUNDING, assemble
 from leastwise.core.solve import solve, solve_if_vouched
 
 

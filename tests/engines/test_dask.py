@@ -12,7 +12,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 import leastwise as lw
-from leastwise.engines.source import Request, open_source
+from leastwise.engines.dataset import Request, open_dataset
 from leastwise.tables import ReadOptions
 
 FORMULA = "y ~ start + end + duration + poly(x, 3) + store"
@@ -119,7 +119,7 @@ def test_predictions_for_a_dask_frame_are_lazy_and_keep_its_index(client, frame,
 
 
 def test_results_for_files_come_back_in_order(client, frame, files):
-    source = open_source(files, ReadOptions(), client)
+    source = open_dataset(files, ReadOptions(), client)
     found = source.map(Request([source.table.column("x")]), lambda block: block.numbers["x"])
     np.testing.assert_array_equal(np.concatenate(list(found)), frame["x"])
 

@@ -2,7 +2,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from leastwise.tables import ReadOptions, Record, delimited, open_table
+from leastwise.tables import CleaningLog, ReadOptions, open_table
+from leastwise.tables.formats import delimited
 
 
 def _values(blocks, name):
@@ -20,13 +21,13 @@ def _read(data, *names, like=None, **options):
     table = open_table(data, ReadOptions(**options))
     columns = [table.column(name, like) for name in names or table.names]
     blocks = list(table.blocks(columns))
-    record = sum((block.record for block in blocks), Record())
+    cleaning = sum((block.cleaning for block in blocks), CleaningLog())
     return SimpleNamespace(
         values={column.name: _values(blocks, column.name) for column in columns},
         columns={column.name: column for column in columns},
         lines=[line for block in blocks for line in block.lines(range(block.height)).tolist()],
-        notes={note.code: note.message for note in table.notes(record, columns)},
-        record=record,
+        notes={note.code: note.message for note in table.notes(cleaning, columns)},
+        cleaning=cleaning,
     )
 
 

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from leastwise.errors import LeastwiseError
 from leastwise.tables import Column, ReadOptions
 from leastwise.tables.block import Origin
-from leastwise.tables.convert import Converter
-from leastwise.tables.dates import date_value, readings
-from leastwise.tables.numerals import numeral
+from leastwise.tables.cells.conversion import Converter
+from leastwise.tables.cells.dates import date_value, readings
+from leastwise.tables.cells.numerals import numeral
 
 
 def day(year, month, number):
@@ -143,7 +143,7 @@ def test_na_and_none_are_levels_but_blanks_and_errors_are_not(read, file):
 def test_spellings_merge_under_the_commonest_unless_case_is_kept(read, file):
     path = file(column_of("sales", "Sales", "SALES ", "Sales ", "HR"))
     got = read(path)
-    assert got.record.spellings("x") == {"sales": "Sales", "hr": "HR"}
+    assert got.cleaning.spellings("x") == {"sales": "Sales", "hr": "HR"}
     assert "ales" not in got.notes["merged_spellings"]
     assert read(path, keep_case=True).values["x"] == ["sales", "Sales", "SALES", "Sales", "HR"]
 
@@ -181,7 +181,7 @@ def test_a_value_is_shown_in_its_unit_also_after_saving(column, value, shown):
     "option", [{"decimal": ";"}, {"encoding": "rot13"}, {"delimiter": "ab"}, {"header_line": 0}]
 )
 def test_a_bad_option_is_named(option):
-    with pytest.raises(LeastwiseError, match="--" + next(iter(option)).replace("_", "-")):
+    with pytest.raises(LeastwiseError, match=f"{next(iter(option))}="):
         ReadOptions(**option)
 
 

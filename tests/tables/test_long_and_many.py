@@ -8,7 +8,8 @@ import pytest
 import xlsxwriter
 
 from leastwise.errors import LeastwiseError
-from leastwise.tables import Column, open_table, totals, write_table
+from leastwise.tables import Column, open_table, write_table
+from leastwise.tables.locate import totals
 
 ROWS = [("ab"[n % 2], 10 + n % 7, 1000 + n % 100) for n in range(14_000)]
 # Each x from 10 to 16 comes 2,000 times, and each y from 1,000 to 1,099 comes 140 times.

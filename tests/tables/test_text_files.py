@@ -173,7 +173,7 @@ def test_the_size_of_blocks_changes_nothing(read, file, in_runs_of, lines, size,
     path = file(end.join(["g,x,h,y", *["a,1.5,u,2"] * 45, *lines, "z,1,u,2", ""]))
     in_runs_of(1 << 20)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("leastwise.tables.delimited.HEAD_BYTES", 1 << 20)
+        patch.setattr("leastwise.tables.formats.delimited.HEAD_BYTES", 1 << 20)
         whole = read(path, *names, delimiter=",")
     in_runs_of(size)
     assert read(path, *names, delimiter=",") == whole

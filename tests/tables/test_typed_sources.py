@@ -12,8 +12,9 @@ import pyarrow as pa
 import pytest
 
 from leastwise.errors import LeastwiseError
-from leastwise.tables import Column, open_table, source, streams
+from leastwise.tables import Column, open_table, source
 from leastwise.tables import table as table_module
+from leastwise.tables.formats import streams
 
 DATA = {
     "x": [1.5, None, 3.0],

@@ -13,8 +13,8 @@ from leastwise.core.columns import Columns
 from leastwise.core.dd import Array
 from leastwise.core.moments import Keys
 from leastwise.design.expressions import evaluate
-from leastwise.design.rows import Losses, Rows
-from leastwise.engines.source import empty_block
+from leastwise.design.rows import DroppedRows, Rows
+from leastwise.engines.dataset import empty_block
 from leastwise.model import projection
 from leastwise.model.fit import Fit
 from leastwise.model.inference import t_quantile
@@ -98,7 +98,7 @@ class Surface:
                     values = values * evaluate(expression, full.__getitem__, False) ** power
                 panels.append(values)
         columns = Columns(panels, height)
-        return Rows(empty_block([]), slice(None), columns, factors, None, {}, Losses())
+        return Rows(empty_block([]), slice(None), columns, factors, None, {}, DroppedRows())
 
     def _level_values(self, name: str) -> Array:
         """For a column that the formula uses both as a category and as a number."""

@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
+from leastwise.analysis.inspection import Inspection, curve_names, inspection
 from leastwise.analysis.sample import Foremost
-from leastwise.analysis.survey import Survey, curve_names, survey
 from leastwise.analysis.terms import inflation
 from leastwise.core.dd import Array
 from leastwise.design.terms import quoted, term_name, term_variables
@@ -77,10 +77,10 @@ def check(fit: Fit, data: Any, level: float = 0.95) -> Checks:
     """Look for curvature, uneven spread, heavy tails, influential rows, collinearity, too few rows,
     and a stated range that covers too few left-out rows. `data` must be what was fitted."""
     need_fit(fit)
-    return judge(fit, survey(fit, data, checked_level(level)), level)
+    return judge(fit, inspection(fit, data, checked_level(level)), level)
 
 
-def judge(fit: Fit, seen: Survey, level: float) -> Checks:
+def judge(fit: Fit, seen: Inspection, level: float) -> Checks:
     checks = [_collinearity(fit), _too_few_rows(fit)]
     if fit.sigma and min(fit.n - fit.rank, seen.coverage[1]) >= _FEWEST_RESIDUALS:
         checks[:0] = [
@@ -193,7 +193,7 @@ def _collinearity(fit: Fit) -> Check:
         kept = [index for index in columns if fit.solution.kept[index]]
         if len(term) == 1 and kept:
             mains.setdefault(frozenset(term_variables(term)), (term_name(term), kept))
-    values = inflation(fit.products, [columns for _, columns in mains.values()])
+    values = inflation(fit.gram, [columns for _, columns in mains.values()])
     sizes = {
         name: value ** (1 / len(columns))
         for (name, columns), value in zip(mains.values(), values, strict=True)

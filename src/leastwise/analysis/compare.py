@@ -12,8 +12,8 @@ import numpy as np
 
 from leastwise.analysis.typed import estimate_typed
 from leastwise.core.dd import Array
-from leastwise.engines.source import Request, need_second_pass
-from leastwise.errors import LeastwiseError
+from leastwise.engines.dataset import Request, need_second_pass
+from leastwise.errors import LeastwiseError, Problem
 from leastwise.model.display import Displayed, Section
 from leastwise.model.fit import Fit
 from leastwise.model.fitting import Plan, plan
@@ -21,7 +21,7 @@ from leastwise.model.projection import Projection
 from leastwise.model.settings import GradientDescent
 from leastwise.model.text import share
 from leastwise.tables import Block
-from leastwise.wording import Note, figure
+from leastwise.wording import figure
 
 _MOST_MATRIX_CELLS = 100_000_000
 _QUICK_SECONDS = 1.0
@@ -52,7 +52,7 @@ class Comparison(Displayed):
     """`comparison["exact"]`, `["descent"]` and, if it is installed, `["scikit-learn"]`."""
 
     solvers: tuple[Entry, ...]
-    notes: tuple[Note, ...]
+    notes: tuple[Problem, ...]
 
     def __getitem__(self, name: str) -> Entry:
         return {entry.name: entry for entry in self.solvers}[name]
@@ -61,7 +61,7 @@ class Comparison(Displayed):
         return {
             "formula": self.solvers[0].line.formula,
             "solvers": [entry.to_dict() for entry in self.solvers],
-            "notes": [dict(vars(note)) for note in self.notes],
+            "notes": [note.to_dict() for note in self.notes],
         }
 
     def sections(self) -> list[Section]:
@@ -106,7 +106,7 @@ def compare(
     exact = entries[0].line
     notes = list(dict.fromkeys([*exact.notes, *entries[1].line.notes]))
     if reason := why_no_scikit_learn(exact):
-        notes.append(Note("no_scikit_learn", reason))
+        notes.append(Problem("no_scikit_learn", reason))
     else:
         entries.append(_steady(lambda: by_scikit_learn(planned, exact)))
     if predict:
@@ -170,4 +170,4 @@ def _model_matrix(planned: Plan, exact: Fit) -> Array:
         return table
 
     request = Request(encoder.columns, encoder.selection.keep)
-    return np.concatenate(list(planned.source.map(request, step)))
+    return np.concatenate(list(planned.dataset.map(request, step)))

@@ -20,12 +20,12 @@ from leastwise.analysis.typed import estimate_typed
 from leastwise.core.dd import Array
 from leastwise.core.solve import solve
 from leastwise.design.coding import Coding, find_level
-from leastwise.errors import LeastwiseError
-from leastwise.model.estimate import products_of
+from leastwise.errors import LeastwiseError, Problem
+from leastwise.model.estimate import gram_of
 from leastwise.model.fit import Fit
 from leastwise.model.predict import Case
-from leastwise.tables.column import fold
-from leastwise.wording import Note, listing
+from leastwise.tables.column import normalised
+from leastwise.wording import listing
 
 FEWEST_ROWS = 3
 
@@ -129,12 +129,14 @@ class Disclosure:
         return {name: label for name, label in self.fit.baselines.items() if self.levels[name]}
 
     @property
-    def notes(self) -> list[Note]:
+    def notes(self) -> list[Problem]:
         """The fit's notes, reworded where they could name a withheld term or quote its value."""
         notes = self.fit.notes
         if not self.small:
             return notes
-        reworded = (Note(note.code, _WITHOUT_TERMS.get(note.code, note.message)) for note in notes)
+        reworded = (
+            Problem(note.code, _WITHOUT_TERMS.get(note.code, note.message)) for note in notes
+        )
         return list(dict.fromkeys(reworded))
 
     @property
@@ -160,10 +162,10 @@ class Disclosure:
 
     def predict(self, typed: Mapping[str, Any], level: float) -> Case:
         """As `estimate_typed`, except that a withheld level is treated as one never seen."""
-        factors = {fold(name): name for name in self.levels}
+        factors = {normalised(name): name for name in self.levels}
         known = {}
         for name, value in typed.items():
-            factor = name if name in self.levels else factors.get(fold(name))
+            factor = name if name in self.levels else factors.get(normalised(name))
             is_level = factor is not None and name not in numeric_predictors(self.fit)
             known[name] = self._shown_level(factor, value) if factor and is_level else value
         case = estimate_typed(self.fit, known, level)
@@ -216,7 +218,7 @@ def _rebased(fit: Fit, baselines: Mapping[str, int]) -> Fit:
     coding = Coding(design, levels, every_level=bool(fit.ridge))
     if coding.names == fit.coding.names:
         return replace(fit, coding=coding)
-    solution = solve(products_of(coding, fit.moments).group(0))
+    solution = solve(gram_of(coding, fit.moments).group(0))
     rebased = replace(fit, coding=coding, solution=solution)
     if fit.sandwich is None and fit.descent is None:
         return rebased
@@ -235,17 +237,17 @@ def _centred(fit: Fit, matrix: Array, at_centre: Array) -> Array:
     """Coefficients on the columns less their means, which keeps the digits of a date."""
     if not fit.design.intercept:
         return matrix
-    at_means = at_centre + (fit.products.means.hi[:-1] - fit.solution.centre)[1:] @ matrix[1:]
+    at_means = at_centre + (fit.gram.means.hi[:-1] - fit.solution.centre)[1:] @ matrix[1:]
     return np.concatenate([at_means[None], matrix[1:]])
 
 
 def _overlap(new: Fit, old: Fit) -> Array:
     """The products of one coding's orthonormal basis with another's centred columns."""
     every = Coding(old.design, old.coding.levels, every_level=True)
-    products = products_of(every, old.moments).group(0)
-    spread = products.spread.copy()
+    gram = gram_of(every, old.moments).group(0)
+    spread = gram.spread.copy()
     if old.design.intercept:
-        spread[0], spread[:, 0], spread[0, 0] = 0, 0, products.matrix.hi[0, 0]
+        spread[0], spread[:, 0], spread[0, 0] = 0, 0, gram.matrix.hi[0, 0]
     place = {column.name: index for index, column in enumerate(every.columns)}
     rows, columns = ([place[column.name] for column in fit.coding.columns] for fit in (new, old))
     basis = _centred(new, new.solution.factor, new.solution.centre_row)

@@ -14,8 +14,8 @@ from leastwise.design.rows import Encoder
 from leastwise.design.selection import id_column, row_names
 from leastwise.design.specify import column_name, interned
 from leastwise.design.terms import Category, Design, term_name, term_variables
-from leastwise.engines.source import Source, need_second_pass
-from leastwise.errors import LeastwiseError
+from leastwise.engines.dataset import Dataset, need_second_pass
+from leastwise.errors import LeastwiseError, Problem
 from leastwise.model.display import Displayed, Section
 from leastwise.model.fit import Fit
 from leastwise.model.fitting import Plan
@@ -25,7 +25,7 @@ from leastwise.model.second_pass import Scored, Scorer, fold_rows, open_fitted_r
 from leastwise.model.settings import Settings, checked_level
 from leastwise.model.text import percent
 from leastwise.tables import Column
-from leastwise.wording import Note, listing
+from leastwise.wording import listing
 
 MOST_COMPARED = 50
 _SMALL_GROUP = 10
@@ -58,12 +58,14 @@ class Gap(Displayed):
     in_percent: bool
     level: float
     target: Column
-    notes: list[Note]
+    notes: list[Problem]
 
     def to_dict(self) -> dict[str, Any]:
-        lists: dict[str, list[Any]] = {"differences": self.differences, "notes": self.notes}
-        rows = {name: [dict(vars(item)) for item in each] for name, each in lists.items()}
-        return vars(self) | {"target": self.target.name} | rows
+        return vars(self) | {
+            "target": self.target.name,
+            "differences": [dict(vars(one)) for one in self.differences],
+            "notes": [note.to_dict() for note in self.notes],
+        }
 
     def _show(self, value: float | None) -> str:
         if value is None or self.in_percent:
@@ -106,17 +108,17 @@ def gap(
     Every step is fitted afresh to `data`, less any rows that have no group.
     """
     need_second_pass(data, "A gap")
-    source = open_fitted_rows(fit, data)
-    id = id_column(source.table, fit.provenance.selection.id if id is None else id)
-    column = source.table.column(column_name("of", of))
-    whole = _with_groups(fit, source, column)
+    dataset = open_fitted_rows(fit, data)
+    id = id_column(dataset.table, fit.provenance.selection.id if id is None else id)
+    column = dataset.table.column(column_name("of", of))
+    whole = _with_groups(fit, dataset, column)
     groups = whole.coding.levels[column.name]
     if against is None:
         base = int(np.argmax([group.rows for group in groups]))
     else:
         base = find_level(column.name, str(against), groups)
-    steps = [_Step(whole, source, count, base) for count in range(len(whole.design.terms))]
-    mover = fold_rows(whole, source, _Movers(steps, id), max, [id] if id else [])
+    steps = [_Step(whole, dataset, count, base) for count in range(len(whole.design.terms))]
+    mover = fold_rows(whole, dataset, _Movers(steps, id), max, [id] if id else [])
     differences = [
         Difference(group.label, step.added, *step.figures(index, checked_level(level), mover, at))
         for index, group in enumerate(groups)
@@ -126,7 +128,7 @@ def gap(
     sizes = {group.label: group.rows for group in groups}
     moving = mover.name if mover.size else None
     notes = [
-        *_other_rows(fit, source),
+        *_other_rows(fit, dataset),
         *_cautions(column.name, steps, sizes, moving),
         *(note for note in fit.notes if note.code in _DEFAULTS),
         *whole.provenance.notes,
@@ -145,19 +147,19 @@ def gap(
     )
 
 
-def _other_rows(fit: Fit, source: Source) -> list[Note]:
+def _other_rows(fit: Fit, dataset: Dataset) -> list[Problem]:
     try:
-        fold_rows(fit, source, lambda _: 0)
+        fold_rows(fit, dataset, lambda _: 0)
     except LeastwiseError:
         message = (
             "These are not the rows that the model was fitted on. Every figure comes from the rows "
             "given here; the fit supplied only the target and the predictors."
         )
-        return [Note("other_rows", message)]
+        return [Problem("other_rows", message)]
     return []
 
 
-def _with_groups(fit: Fit, source: Source, column: Column) -> Fit:
+def _with_groups(fit: Fit, dataset: Dataset, column: Column) -> Fit:
     """The fit with the groups as its first term, and no other term that uses them."""
     if fit.ridge:
         raise LeastwiseError("Ridge shrinks differences, so it cannot measure a gap. Leave it out.")
@@ -167,7 +169,7 @@ def _with_groups(fit: Fit, source: Source, column: Column) -> Fit:
     columns = tuple((old.column | {name: column}).values())
     design = interned(Design(old.target, terms, True, columns, baselines, old.weights, old.cluster))
     encoder = Encoder(design, selection=fit.provenance.selection)
-    whole = Plan(source, encoder, Settings()).run()
+    whole = Plan(dataset, encoder, Settings()).run()
     if not 2 <= (count := len(whole.coding.levels[name])) <= MOST_COMPARED:
         raise LeastwiseError(
             f"A gap needs from 2 to {MOST_COMPARED} groups, and {name} has {count:,} here. "
@@ -191,16 +193,16 @@ class _Mover:
 class _Step:
     """The groups and the first `count` predictors."""
 
-    def __init__(self, whole: Fit, source: Source, count: int, base: int) -> None:
+    def __init__(self, whole: Fit, dataset: Dataset, count: int, base: int) -> None:
         columns = whole.coding.term_columns()
         self.added = term_name(whole.design.terms[count]) if count else None
-        solution = solve_submodel(whole.products, np.concatenate(columns[: count + 1]).astype(int))
-        self.fit = with_robust_errors(replace(whole, solution=solution), source)
+        solution = solve_submodel(whole.gram, np.concatenate(columns[: count + 1]).astype(int))
+        self.fit = with_robust_errors(replace(whole, solution=solution), dataset)
         contrasts = np.zeros((len(columns[0]) + 1, len(solution.kept)))
         contrasts[1 + np.arange(len(columns[0])), columns[0]] = 1
         contrasts -= contrasts[base].copy()
         # A predictor that tells the groups apart exactly leaves their difference unknowable.
-        norms = whole.products.norms[:-1]
+        norms = whole.gram.norms[:-1]
         sizes = np.abs(solution.relations * norms[:, None]).max(axis=0)
         blurred = (np.abs(contrasts @ solution.relations) * norms[0] > 1e-7 * sizes).any(axis=1)
         self.directions = contrasts @ solution.factor
@@ -249,20 +251,22 @@ def _changes(step: _Step, scored: Scored) -> Array:
     return changes
 
 
-def _cautions(of: str, steps: list[_Step], sizes: dict[str, int], moving: str | None) -> list[Note]:
+def _cautions(
+    of: str, steps: list[_Step], sizes: dict[str, int], moving: str | None
+) -> list[Problem]:
     notes = []
     if moving is not None:
         message = f"One row, {moving}, moves the answer; the last column leaves it out."
-        notes.append(Note("single_row", f"{message} Check that row before quoting a figure."))
+        notes.append(Problem("single_row", f"{message} Check that row before quoting a figure."))
     if small := [group for group, size in sizes.items() if size < _SMALL_GROUP]:
         message = f"Fewer than {_SMALL_GROUP} rows stand behind {listing(small)}: read with care."
-        notes.append(Note("small_group", message))
+        notes.append(Problem("small_group", message))
     if blurring := next((step.added for step in steps if np.isnan(step.estimates).any()), None):
         message = f"With {blurring} held equal, some groups have no rows left to compare with."
-        notes.append(Note("no_overlap", message))
+        notes.append(Problem("no_overlap", message))
     if len(steps) > 1:
         notes.append(
-            Note(
+            Problem(
                 "controls",
                 "Each line compares rows that are alike in the predictors so far. A predictor can "
                 f"itself carry the gap: if {steps[-1].fit.design.predictors[-1]} differs by {of}, "

@@ -9,7 +9,7 @@ from leastwise.errors import LeastwiseError
 from leastwise.model.fit import Fit
 from leastwise.model.second_pass import fold_rows
 from leastwise.model.settings import Loss, loss_factor
-from leastwise.tables.arrays import ArrayTable
+from leastwise.tables.formats.arrays import ArrayTable
 from leastwise.wording import counted
 
 
@@ -62,7 +62,7 @@ def mae(actual: Any, predicted: Any) -> float:
     if not isinstance(actual, Fit):
         return float(np.mean(np.abs(_errors(actual, predicted))))
     total = fold_rows(actual, predicted, lambda rows: float(rows.weights @ np.abs(rows.residual)))
-    return total / float(actual.products.matrix.hi[0, 0])
+    return total / float(actual.gram.matrix.hi[0, 0])
 
 
 def r_squared(actual: Any, predicted: Any) -> float | None:

@@ -9,7 +9,7 @@ import numpy as np
 from leastwise.analysis.compare import by_scikit_learn, why_no_scikit_learn
 from leastwise.core.dd import Array
 from leastwise.design.rows import Encoder
-from leastwise.engines.source import Source
+from leastwise.engines.dataset import Dataset
 from leastwise.model.descent import Descent
 from leastwise.model.estimate import estimate
 from leastwise.model.fit import Fit
@@ -41,7 +41,7 @@ def _instructive(fit: Fit) -> GradientDescent:
     first = fit.coding.first
     if len(fit.coding.names) > 2:
         return GradientDescent()
-    matrix = fit.products.penalised(fit.settings.ridge).matrix.hi[first:-1, first:-1]
+    matrix = fit.gram.penalised(fit.settings.ridge).matrix.hi[first:-1, first:-1]
     least, most = np.linalg.eigvalsh(matrix)[[0, -1]] * 2 / fit.n
     if not 0 < most < least * _MOST_TEXTBOOK_STEPS / 100:
         return GradientDescent()
@@ -51,7 +51,7 @@ def _instructive(fit: Fit) -> GradientDescent:
 
 def least_loss(fit: Fit, solver: GradientDescent, run: Descent) -> float:
     """The loss at the exact solution, on the run's scale."""
-    system = fit.products.penalised(fit.settings.ridge)
+    system = fit.gram.penalised(fit.settings.ridge)
     best = np.append(np.zeros(fit.coding.first), run.optimum)
     return max(float(system.misfit(best)[0]), 0.0) * loss_factor(solver.loss) / fit.n
 
@@ -76,12 +76,12 @@ def milestones(run: Descent, count: int) -> Array:
     return np.unique(np.append(0, found))
 
 
-def solver_lines(fit: Fit, source: Source) -> dict[str, Fit]:
+def solver_lines(fit: Fit, dataset: Dataset) -> dict[str, Fit]:
     """The model by each solver, with scikit-learn if it is installed and the rows fit in memory."""
     exact = fit if fit.descent is None else solved_by(fit, None)
     descent = solved_by(fit, GradientDescent()) if fit.descent is None else fit
     lines = {"Exact": exact, "Gradient descent": descent}
-    if source.table.rereadable and why_no_scikit_learn(fit) is None:
+    if dataset.table.rereadable and why_no_scikit_learn(fit) is None:
         encoder = Encoder(fit.design, selection=fit.provenance.selection)
-        lines["scikit-learn"] = by_scikit_learn(Plan(source, encoder, exact.settings), exact).line
+        lines["scikit-learn"] = by_scikit_learn(Plan(dataset, encoder, exact.settings), exact).line
     return lines

@@ -27,15 +27,15 @@ def residuals(fit: Fit, data: Any) -> Any:
     """
     import polars as pl
 
-    source = open_fitted_rows(fit, data)
-    return source.table.like_input(pl.concat(list(map_rows(fit, source, _table))))
+    dataset = open_fitted_rows(fit, data)
+    return dataset.table.like_input(pl.concat(list(map_rows(fit, dataset, _table))))
 
 
 def with_residuals(fit: Fit, data: Any) -> Iterator[pl.DataFrame]:
     """Every row and column of the data, a block at a time, with `residuals` after them."""
-    source = open_fitted_rows(fit, data)
+    dataset = open_fitted_rows(fit, data)
 
     def step(scored: Scored) -> pl.DataFrame:
         return beside(scored.rows.block.cells, _table(scored))
 
-    return map_rows(fit, source, step, source.table.names)
+    return map_rows(fit, dataset, step, dataset.table.names)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from leastwise.core.dd import Array
-from leastwise.core.products import Products
+from leastwise.core.gram import Gram
 from leastwise.core.solve import solve
 from leastwise.design.terms import Category, Term, term_name, term_variables
 from leastwise.errors import LeastwiseError
@@ -84,10 +84,8 @@ def _wald_test(fit: Fit, name: str, tested: Sequence[int], given: Sequence[int] 
 
 def _refit_test(fit: Fit, name: str, tested: Sequence[int], given: Sequence[int]) -> FTest:
     """With redundant columns, leaving one term out can bring another's columns back in."""
-    others = np.setdiff1d(np.arange(1, fit.products.size), given)
-    larger, smaller = (
-        solve(fit.products.select(c)) for c in (others, np.setdiff1d(others, tested))
-    )
+    others = np.setdiff1d(np.arange(1, fit.gram.size), given)
+    larger, smaller = (solve(fit.gram.select(c)) for c in (others, np.setdiff1d(others, tested)))
     explained = max(float(smaller.rss - larger.rss), 0.0)
     df = int(larger.kept.sum() - smaller.kept.sum())
     return _test(fit, name, df, explained / fit.sigma**2 if fit.sigma else np.nan)
@@ -140,7 +138,7 @@ def f_test(first: Fit, second: Fit) -> FTest:
 
 
 def _need_same_rows(first: Fit, second: Fit) -> None:
-    a, b = (fit.products.matrix.hi[[0, 0, -1], [0, -1, -1]] for fit in (first, second))
+    a, b = (fit.gram.matrix.hi[[0, 0, -1], [0, -1, -1]] for fit in (first, second))
     scale = np.array([a[0], np.sqrt(a[0]) * np.sqrt(a[2]), a[2]])
     if first.n != second.n or (np.abs(a - b) > 1e-11 * scale).any():
         raise LeastwiseError(
@@ -177,13 +175,13 @@ def vif(fit: Fit) -> dict[str, float | None]:
     if fit.ridge:  # Ridge keeps every level, which would make each category repeat itself.
         baselines, described = set(fit.coding.baselines.items()), fit.coding.columns
         columns = [[i for i in own if not baselines & set(described[i].levels)] for own in columns]
-    return dict(zip(names, inflation(fit.products, columns), strict=True))
+    return dict(zip(names, inflation(fit.gram, columns), strict=True))
 
 
-def inflation(products: Products, terms: Sequence[Sequence[int]]) -> list[float | None]:
+def inflation(gram: Gram, terms: Sequence[Sequence[int]]) -> list[float | None]:
     """The VIFs in the model that has just these terms' columns."""
     chosen = [index for own in terms for index in own]
-    part = products.select(chosen)
+    part = gram.select(chosen)
     solution, norms = solve(part), np.sqrt(np.abs(part.spread.diagonal()[:-1]))
     shares = np.abs(solution.relations) * norms[:, None]
     tangled = ~solution.kept | (shares > 1e-6 * shares.max(axis=0)).any(axis=1)

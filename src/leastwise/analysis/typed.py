@@ -16,8 +16,8 @@ from leastwise.errors import LeastwiseError
 from leastwise.model.fit import Fit
 from leastwise.model.predict import Case, predict_case
 from leastwise.tables import Column
-from leastwise.tables.column import fold
-from leastwise.tables.convert import CellError
+from leastwise.tables.cells.conversion import CellError
+from leastwise.tables.column import normalised
 
 _INFINITE = re.compile(r"(.+) is infinite on row 0\.")
 _UNDEFINED = re.compile(r"(.+) has no value on row 0: (that is [^.]+)\.")
@@ -42,7 +42,12 @@ def worded_as_typed(design: Design, typed: Mapping[str, Any]) -> Iterator[None]:
 def _reworded(error: LeastwiseError, design: Design, typed: Mapping[str, Any]) -> str | None:
     def text(name: str) -> str:
         return next(
-            (str(value)[:80] for key, value in typed.items() if fold(key) == fold(name)), ""
+            (
+                str(value)[:80]
+                for key, value in typed.items()
+                if normalised(key) == normalised(name)
+            ),
+            "",
         )
 
     if found := _UNSEEN.match(str(error)):

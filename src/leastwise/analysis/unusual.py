@@ -10,15 +10,15 @@ import numpy as np
 
 from leastwise.analysis.outliers import FEWEST_DF, MOST_LISTED, Outlier, outliers
 from leastwise.design.selection import id_column
-from leastwise.engines.source import need_second_pass
-from leastwise.errors import LeastwiseError
+from leastwise.engines.dataset import need_second_pass
+from leastwise.errors import LeastwiseError, Problem
 from leastwise.model.display import Displayed, Section
 from leastwise.model.fit import Fit
 from leastwise.model.second_pass import open_fitted_rows
 from leastwise.model.settings import checked_level
 from leastwise.model.text import percent
 from leastwise.tables import Column
-from leastwise.wording import Note, counted
+from leastwise.wording import counted
 
 
 @dataclass(frozen=True)
@@ -48,15 +48,15 @@ class UnusualRows(Displayed):
     level: float
     target: Column
     id: str | None
-    notes: list[Note]
+    notes: list[Problem]
 
     def to_dict(self) -> dict[str, Any]:
         lists: dict[str, list[Any]] = {
             "typing_errors": self.typing_errors,
             "unusual": self.unusual,
-            "notes": self.notes,
         }
         rows = {name: [dict(vars(row)) for row in each] for name, each in lists.items()}
+        rows["notes"] = [note.to_dict() for note in self.notes]
         return {"target": self.target.name, "tested": self.tested, "level": self.level, **rows}
 
     def _cells(self, rows: list[UnusualRow]) -> list[list[str]]:
@@ -104,14 +104,14 @@ def _in_proportion(row: UnusualRow) -> str:
 def unusual(fit: Fit, data: Any, id: str | None = None, level: float = 0.95) -> UnusualRows:
     """The fitted rows that are far from expectation, named by the column `id` or by line."""
     need_second_pass(data, "Looking for unusual rows")
-    source = open_fitted_rows(fit, data)
-    id = id_column(source.table, fit.provenance.selection.id if id is None else id)
+    dataset = open_fitted_rows(fit, data)
+    id = id_column(dataset.table, fit.provenance.selection.id if id is None else id)
     if not fit.is_least_squares or fit.n - fit.rank <= FEWEST_DF:
         raise LeastwiseError(
             "Unusual rows are judged against a least-squares fit with rows to spare. "
             "Use the exact solver, no ridge penalty, and fewer terms or more rows."
         )
-    found = outliers(fit, source, id, 1 - checked_level(level))
+    found = outliers(fit, dataset, id, 1 - checked_level(level))
     rows = sorted((_in_units(one, fit.design.logged) for one in found), key=lambda row: -abs(row.t))
     typing_errors = [row for row in rows if row.factor is not None]
     others = [row for row in rows if row.factor is None]
@@ -119,16 +119,16 @@ def unusual(fit: Fit, data: Any, id: str | None = None, level: float = 0.95) -> 
     return UnusualRows(typing_errors, others, fit.n, level, fit.design.response, id, notes)
 
 
-def _notes(fit: Fit, listed: list[UnusualRow]) -> list[Note]:
+def _notes(fit: Fit, listed: list[UnusualRow]) -> list[Problem]:
     """Who is listed depends on the model, which may have been chosen by default."""
-    notes = [Note("model", f"The model is {fit.formula}."), *fit.provenance.row_notes(fit.n)]
+    notes = [Problem("model", f"The model is {fit.formula}."), *fit.provenance.row_notes(fit.n)]
     all_high = len(listed) >= 3 and all(row.actual > row.expected > 0 for row in listed)
     if all_high and not fit.design.logged:
         message = (
             "Every unusual row is above expectation, which can mean that the model has the wrong "
             f"shape. See whether they remain in a fit of log({fit.formula.partition(' ~ ')[0]})."
         )
-        notes.append(Note("all_above", message))
+        notes.append(Problem("all_above", message))
     return notes
 
 

@@ -13,12 +13,12 @@ from leastwise.core.moments import Moments
 from leastwise.core.solution import Solution
 from leastwise.core.solve import solve
 from leastwise.design.rows import Encoder
-from leastwise.engines.source import Source, need_second_pass
+from leastwise.engines.dataset import Dataset, need_second_pass
 from leastwise.errors import LeastwiseError
 from leastwise.model import projection
 from leastwise.model.crossfit import splits
 from leastwise.model.display import Displayed, Section
-from leastwise.model.estimate import products_of
+from leastwise.model.estimate import gram_of
 from leastwise.model.fit import Fit, need_fit
 from leastwise.model.gather import Folds, gather
 from leastwise.model.second_pass import Scored, fold_rows, need_same_rows, open_fitted_rows
@@ -106,9 +106,9 @@ def cross_validate(fit: Fit, data: Any, folds: int = 10, seed: int = 0) -> HeldO
     dealing = Folds(
         whole_number("The folds", folds, 2, MOST_FOLDS), whole_number("The seed", seed, 0, 2**63)
     )
-    source = open_fitted_rows(fit, data)
+    dataset = open_fitted_rows(fit, data)
     for precise in (not fit.moments.roughness.any(), True):
-        by_fold = _fold_moments(fit, source, dealing, precise)
+        by_fold = _fold_moments(fit, dataset, dealing, precise)
         solved = [
             (fold, solve(train, fit.settings.ridge), test)
             for fold, train, test in splits(fit.coding, by_fold)
@@ -121,21 +121,19 @@ def cross_validate(fit: Fit, data: Any, folds: int = 10, seed: int = 0) -> HeldO
     ]
     n, squares = sum(by_fold.counts[0][fold] for fold, _ in whole), sum(e for _, e in whole)
     if short:
-        need_second_pass(source, "Validating with a level that only one fold has")
-        more = fold_rows(fit, source, _PredictableRows(fit, dealing, short))
+        need_second_pass(dataset, "Validating with a level that only one fold has")
+        more = fold_rows(fit, dataset, _PredictableRows(fit, dealing, short))
         n, squares = n + more[0], squares + more[1]
     return _error(fit, f"{folds}-fold", int(n), float(squares))
 
 
-def _fold_moments(fit: Fit, source: Source, dealing: Folds, precise: bool) -> Moments:
+def _fold_moments(fit: Fit, dataset: Dataset, dealing: Folds, precise: bool) -> Moments:
     encoder = Encoder(fit.design, selection=fit.provenance.selection)
-    by_fold = gather(source, encoder, dealing, precise).moments
+    by_fold = gather(dataset, encoder, dealing, precise).moments
     rss = np.nan
     if all({*keys} == {*fit.moments.levels[name]} for name, keys in by_fold.levels.items()):
         by_fold = by_fold.at_levels(fit.moments.levels)
-        rss = (
-            products_of(fit.coding, by_fold.pooled()).group(0).misfit(fit.solution.coefficients)[0]
-        )
+        rss = gram_of(fit.coding, by_fold.pooled()).group(0).misfit(fit.solution.coefficients)[0]
     need_same_rows(fit, by_fold.rows, by_fold.tables[0, 0].hi[:, 0].sum(axis=0), rss)
     return by_fold
 
@@ -148,7 +146,7 @@ class _PredictableRows:
         self.fits = {
             fold: (
                 projection.estimates(fit.coding, one),
-                projection.Span(fit.coding, one, fit.products),
+                projection.Span(fit.coding, one, fit.gram),
             )
             for fold, one in solutions.items()
         }

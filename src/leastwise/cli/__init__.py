@@ -11,8 +11,9 @@ import typer
 
 from leastwise import __version__
 from leastwise.cli import fitting, models, questions
+from leastwise.cli.flags import as_flag
 from leastwise.cli.options import flattened
-from leastwise.errors import LeastwiseError
+from leastwise.errors import LeastwiseError, spelling
 from leastwise.wording import printable
 
 app = typer.Typer(
@@ -75,6 +76,11 @@ def main() -> None:
             stream.reconfigure(errors="backslashreplace")
     # Leaving by an exception lets half-written files be removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    with spelling(as_flag):
+        _run()
+
+
+def _run() -> None:
     try:
         app(prog_name="leastwise")
     except (LeastwiseError, MemoryError) as error:

@@ -29,10 +29,10 @@ def one_case(pairs: Sequence[str] | None, predictors: Sequence[str]) -> dict[str
 
 def _split(pair: str, predictors: Sequence[str]) -> tuple[str, str]:
     """Names and values may both have = in them, so the name is matched against the model's."""
-    from leastwise.tables.column import fold
+    from leastwise.tables.column import normalised
 
     cuts = [(pair[:at].strip("`"), pair[at + 1 :]) for at, mark in enumerate(pair) if mark == "="]
-    for same in (str, fold):
+    for same in (str, normalised):
         for typed, value in cuts:
             if len(found := [name for name in predictors if same(name) == same(typed)]) == 1:
                 return found[0], value

@@ -17,7 +17,7 @@ import typer
 from leastwise.wording import printable
 
 if TYPE_CHECKING:
-    from leastwise.engines.source import Source
+    from leastwise.engines.dataset import Dataset
     from leastwise.model.display import Section
 
 _QUIET_SECONDS = 1.0
@@ -76,7 +76,7 @@ def quiet_workers(scheduler: str | None) -> Iterator[None]:
 
 
 @contextmanager
-def progress(source: Source) -> Iterator[None]:
+def progress(dataset: Dataset) -> Iterator[None]:
     """A bar for each pass over the source, on a terminal only, once the work has proved long."""
     if not sys.stderr.isatty():
         yield
@@ -93,7 +93,7 @@ def progress(source: Source) -> Iterator[None]:
         total = total and max(total, rows + 1)
         bar.update(task, description=f"Read {rows:,} rows", completed=rows, total=total)
 
-    source.watch = watch
+    dataset.watch = watch
     timer = threading.Timer(_QUIET_SECONDS, bar.start)
     timer.start()
     try:

@@ -23,7 +23,7 @@ from leastwise.output import refuse_to_overwrite
 from leastwise.wording import listing
 
 if TYPE_CHECKING:
-    from leastwise.engines.source import Source
+    from leastwise.engines.dataset import Dataset
     from leastwise.model.display import Section
     from leastwise.model.fit import Fit
 
@@ -96,16 +96,16 @@ def fit(
     checked_level(level)
     if by is not None:
         return _fit_groups(files, model, reading, by, predict, level, outputs, extras, as_json)
-    with opened(files, reading, model.scheduler) as source:
-        outputs.refuse_clashes(source.table.paths)
-        planned = plan(source, **model.keywords())
+    with opened(files, reading, model.scheduler) as dataset:
+        outputs.refuse_clashes(dataset.table.paths)
+        planned = plan(dataset, **model.keywords())
         predictors = planned.encoder.design.predictors
         typed = typed_cases(predict, predictors)
         reported = None if outputs.report is None else one_case(predict, predictors)
         fitted = planned.run()
         cases = [estimate_typed(fitted, values, level) for values in typed]
-        more, sections = _answer_extras(fitted, source, model, extras, level)
-        written = _write(fitted, source, outputs, reported, level)
+        more, sections = _answer_extras(fitted, dataset, model, extras, level)
+        written = _write(fitted, dataset, outputs, reported, level)
     if as_json:
         predictions = {"predictions": [case.to_dict() for case in cases]} if cases else {}
         console.show_json(fitted.to_dict(level) | predictions | more)
@@ -117,7 +117,7 @@ def fit(
 
 
 def _answer_extras(
-    fitted: "Fit", source: "Source", model: Model, extras: Extras, level: float
+    fitted: "Fit", dataset: "Dataset", model: Model, extras: Extras, level: float
 ) -> tuple[dict[str, Any], list["Section"]]:
     """Their JSON, and their text."""
     import leastwise as lw
@@ -129,10 +129,10 @@ def _answer_extras(
         results["anova"] = lw.anova(fitted)
     if extras.against is not None:
         other = replace(model, formula=extras.against, target=None, features=None).keywords()
-        results["nested_test"] = lw.f_test(fitted, lw.fit(source, **other))
+        results["nested_test"] = lw.f_test(fitted, lw.fit(dataset, **other))
     is_small = fitted.n * len(fitted.coding.columns) <= _CHECKED_CELLS
     if is_small if extras.check is None else extras.check:
-        results["checks"] = lw.check(fitted, source, level)
+        results["checks"] = lw.check(fitted, dataset, level)
     document = {name: result.to_dict() for name, result in results.items()}
     sections = [section for result in results.values() for section in result.sections()]
     if extras.check is None and not is_small:
@@ -142,17 +142,17 @@ def _answer_extras(
         sections.append(terminal.vif_section(document["vif"]))
     if extras.validate or extras.folds is not None:
         folds = 10 if extras.folds is None else extras.folds
-        errors = [lw.leave_one_out(fitted, source), lw.cross_validate(fitted, source, folds)]
-        document["mae"] = lw.mae(fitted, source)
+        errors = [lw.leave_one_out(fitted, dataset), lw.cross_validate(fitted, dataset, folds)]
+        document["mae"] = lw.mae(fitted, dataset)
         document["leave_one_out"], document["k_fold"] = (error.to_dict() for error in errors)
         sections.append(terminal.validation_section(fitted, document["mae"], errors))
     return document, sections
 
 
 def _write(
-    fitted: "Fit", source: "Source", outputs: Outputs, case: dict[str, str] | None, level: float
+    fitted: "Fit", dataset: "Dataset", outputs: Outputs, case: dict[str, str] | None, level: float
 ) -> list[str]:
-    inputs = source.table.paths
+    inputs = dataset.table.paths
     if outputs.save is not None:
         from leastwise.model.model_file import save
 
@@ -161,11 +161,11 @@ def _write(
         from leastwise.analysis.residuals import with_residuals
         from leastwise.tables import write_table
 
-        write_table(with_residuals(fitted, source), outputs.residuals, inputs)
+        write_table(with_residuals(fitted, dataset), outputs.residuals, inputs)
     if outputs.report is not None:
         from leastwise.views.report import report
 
-        report(fitted, source, outputs.report, predict=case, level=level, reveal=outputs.reveal)
+        report(fitted, dataset, outputs.report, predict=case, level=level, reveal=outputs.reveal)
     return [path for path in (outputs.save, outputs.residuals, outputs.report) if path is not None]
 
 
@@ -190,10 +190,10 @@ def _fit_groups(
             f"{listing(unfit)} cannot be used with --by. For one model with a line for each "
             f'group, use an interaction, as in "y ~ x * {by}".'
         )
-    with opened(files, reading, model.scheduler) as source:
-        outputs.refuse_clashes(source.table.paths)
-        fits = fit_by(source, by=by, **model.keywords())
+    with opened(files, reading, model.scheduler) as dataset:
+        outputs.refuse_clashes(dataset.table.paths)
+        fits = fit_by(dataset, by=by, **model.keywords())
     show_groups(fits, predict, level, as_json)
     if outputs.save is not None:
-        save(fits, outputs.save, source.table.paths)
+        save(fits, outputs.save, dataset.table.paths)
         console.say(f"Wrote {outputs.save}.")

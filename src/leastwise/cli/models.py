@@ -26,7 +26,7 @@ from leastwise.errors import LeastwiseError
 from leastwise.wording import counted, listing
 
 if TYPE_CHECKING:
-    from leastwise.engines.source import Source
+    from leastwise.engines.dataset import Dataset
     from leastwise.model.fit import Fit
     from leastwise.model.group_fits import GroupFits, GroupPredictor
     from leastwise.model.predict import Predictor
@@ -70,12 +70,12 @@ def predict(
         predictor: Predictor | GroupPredictor
         with console.quiet_workers(scheduler):
             if isinstance(fitted, Fit):
-                source = open_new_rows(fitted, given, reading.given(), scheduler)
+                dataset = open_new_rows(fitted, given, reading.given(), scheduler)
                 predictor = Predictor(fitted, level, weights)
             else:
-                source = fitted.open(given, reading.given(), scheduler)
+                dataset = fitted.open(given, reading.given(), scheduler)
                 predictor = GroupPredictor(fitted, level, weights)
-        return _predict_rows(predictor, source, Path(model), output, as_json)
+        return _predict_rows(predictor, dataset, Path(model), output, as_json)
     if files := [name for name in given if os.path.lexists(name)]:
         raise LeastwiseError(
             f"Give {listing(files)} or NAME=VALUE, not both. A file needs every predictor's column."
@@ -100,25 +100,25 @@ def _is_case(argument: str) -> bool:
 
 def _predict_rows(
     predictor: "Predictor | GroupPredictor",
-    source: "Source",
+    dataset: "Dataset",
     model: Path,
     output: str | None,
     as_json: bool,
 ) -> None:
-    from leastwise.engines.source import Request
+    from leastwise.engines.dataset import Request
     from leastwise.model.predict import with_predictions
     from leastwise.tables.writing import write_csv, write_table
 
     if output is not None:
-        with console.progress(source):
-            frames = with_predictions(predictor, source)
-            rows = write_table(frames, output, [model, *source.table.paths])
+        with console.progress(dataset):
+            frames = with_predictions(predictor, dataset)
+            rows = write_table(frames, output, [model, *dataset.table.paths])
         console.say(f"Wrote {counted(rows, 'row')} to {output}.")
     if as_json:
-        _stream_json(source.map(Request(predictor.columns), predictor))
+        _stream_json(dataset.map(Request(predictor.columns), predictor))
     elif output is None:
         with console.polars_output() as stream:
-            write_csv(with_predictions(predictor, source), stream)
+            write_csv(with_predictions(predictor, dataset), stream)
 
 
 def _stream_json(frames: Any) -> None:
@@ -190,10 +190,10 @@ def update(
 
     fitted = lw.load(model)
     with console.quiet_workers(scheduler):
-        source = open_new_rows(fitted, files, reading.given(), scheduler)
-    with console.progress(source):
-        fitted = fitted.update(source)
-    _finish(fitted, save, [model, *map(str, source.table.paths)], as_json)
+        dataset = open_new_rows(fitted, files, reading.given(), scheduler)
+    with console.progress(dataset):
+        fitted = fitted.update(dataset)
+    _finish(fitted, save, [model, *map(str, dataset.table.paths)], as_json)
 
 
 def merge(

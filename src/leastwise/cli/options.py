@@ -14,7 +14,7 @@ from typer import Argument, Option
 from leastwise.errors import LeastwiseError
 
 if TYPE_CHECKING:
-    from leastwise.engines.source import Source
+    from leastwise.engines.dataset import Dataset
 
 
 def option(*names: str, value: str | None = None, help: str) -> Any:
@@ -132,18 +132,18 @@ def _number(name: str, text: str | None) -> float:
 
 
 @contextmanager
-def opened(files: list[str], reading: Reading, scheduler: str | None) -> Iterator["Source"]:
+def opened(files: list[str], reading: Reading, scheduler: str | None) -> Iterator["Dataset"]:
     """The files as one source, with a progress bar while it is in use."""
     from leastwise.cli.console import progress, quiet_workers
-    from leastwise.engines.source import open_source
+    from leastwise.engines.dataset import open_dataset
     from leastwise.tables import ReadOptions
 
     if scheduler is None:
         _refuse_strays(files[1:])
     with quiet_workers(scheduler):
-        source = open_source(files, ReadOptions(**reading.given()), scheduler)
-    with progress(source):
-        yield source
+        dataset = open_dataset(files, ReadOptions(**reading.given()), scheduler)
+    with progress(dataset):
+        yield dataset
 
 
 def _refuse_strays(arguments: list[str]) -> None:

@@ -84,11 +84,11 @@ def plot(
       leastwise plot fit salaries.csv --predict Years=12 -o fit.png
       leastwise plot descent salaries.csv --learning-rate 0.01 -o descent.gif
     """
-    with opened(files, reading, model.scheduler) as source:
-        refuse_to_overwrite(output, source.table.paths)
-        fitted = lw.fit(source, **model.keywords())
+    with opened(files, reading, model.scheduler) as dataset:
+        refuse_to_overwrite(output, dataset.table.paths)
+        fitted = lw.fit(dataset, **model.keywords())
         case = one_case(predict, fitted.design.predictors)
-        lw.plot(fitted, source, kind, predict=case, level=level, path=output)
+        lw.plot(fitted, dataset, kind, predict=case, level=level, path=output)
     console.say(f"Wrote {output}.")
 
 
@@ -109,9 +109,9 @@ def compare(
     """
     from leastwise.model.fitting import plan
 
-    with opened(files, reading, model.scheduler) as source:
-        case = one_case(predict, plan(source, **model.keywords()).encoder.design.predictors)
-        comparison = lw.compare(source, predict=case, **model.keywords())
+    with opened(files, reading, model.scheduler) as dataset:
+        case = one_case(predict, plan(dataset, **model.keywords()).encoder.design.predictors)
+        comparison = lw.compare(dataset, predict=case, **model.keywords())
     _show(comparison, as_json, markdown)
 
 
@@ -132,8 +132,8 @@ def unusual(
     Example:
       leastwise unusual pay.xlsx -f "log(Salary) ~ Years + Department" --id "Employee ID"
     """
-    with opened(files, reading, model.scheduler) as source:
-        found = lw.unusual(lw.fit(source, **model.keywords()), source, level=level)
+    with opened(files, reading, model.scheduler) as dataset:
+        found = lw.unusual(lw.fit(dataset, **model.keywords()), dataset, level=level)
     _show(found, as_json, markdown)
 
 
@@ -156,7 +156,7 @@ def gap(
     Example:
       leastwise gap pay.xlsx -f "log(Salary) ~ Years + Department + C(Level)" --of Gender
     """
-    with opened(files, reading, model.scheduler) as source:
-        fitted = lw.fit(source, **model.keywords())
-        measured = lw.gap(fitted, source, of, against=against, level=level)
+    with opened(files, reading, model.scheduler) as dataset:
+        fitted = lw.fit(dataset, **model.keywords())
+        measured = lw.gap(fitted, dataset, of, against=against, level=level)
     _show(measured, as_json, markdown)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from leastwise.core.dd import Array
-from leastwise.core.products import Products
+from leastwise.core.gram import Gram
 
 # The history keeps every step up to this many, or this many numbers, and is evenly thinned past it.
 HISTORY_STEPS = 200_000
@@ -26,24 +26,24 @@ def _stride(iterations: int, size: int) -> int:
     return max(1, -(-iterations // min(HISTORY_STEPS, HISTORY_CELLS // size)))
 
 
-def largest_curvature(products: Products) -> float:
+def largest_curvature(gram: Gram) -> float:
     """The largest eigenvalue of ZᵀWZ. A step of 2 over this, or more, diverges."""
-    first = 0 if products.intercept else 1
-    return float(np.linalg.eigvalsh(products.matrix.hi[first:-1, first:-1])[-1])
+    first = 0 if gram.intercept else 1
+    return float(np.linalg.eigvalsh(gram.matrix.hi[first:-1, first:-1])[-1])
 
 
-def textbook(products: Products, start: Array, step: float, iterations: int) -> Path:
+def textbook(gram: Gram, start: Array, step: float, iterations: int) -> Path:
     """The iterates of β ← β − step·ZᵀW(Zβ − y).
 
     That is an affine map, so composing it with itself doubles the steps known each time. Maps are
     held as their difference from the identity, which adding 1 would round away.
     """
-    one_step = np.zeros(products.matrix.shape)
-    first = 0 if products.intercept else 1
-    one_step[first:-1] = -step * products.matrix.hi[first:-1]
-    stride = _stride(iterations, products.size)
+    one_step = np.zeros(gram.matrix.shape)
+    first = 0 if gram.intercept else 1
+    one_step[first:-1] = -step * gram.matrix.hi[first:-1]
+    stride = _stride(iterations, gram.size)
     steps = np.arange(0, iterations + 1, stride)
-    states = np.empty((products.size + 1, len(steps)))
+    states = np.empty((gram.size + 1, len(steps)))
     states[:, 0] = np.append(start, -1.0)
     leap, known = _repeated(one_step, stride), 1
     while known < len(steps):
@@ -69,7 +69,7 @@ def _repeated(change: Array, times: int) -> Array:
     return _composed(even, change) if times % 2 else even
 
 
-def automatic(products: Products, kept: Array, start: Array, most_steps: int) -> Path:
+def automatic(gram: Gram, kept: Array, start: Array, most_steps: int) -> Path:
     """Nesterov's method on the centred, scaled columns that `kept` marks.
 
     It stops when the gradient over the smallest curvature, which bounds the distance to the
@@ -77,22 +77,22 @@ def automatic(products: Products, kept: Array, start: Array, most_steps: int) ->
     """
     live = np.flatnonzero(kept)
     if not live.size:
-        return Path(np.zeros(1, np.intp), np.zeros((1, products.size)), 1.0)
-    squares = products.spread[np.ix_(live, live)]
-    pull, means = products.spread[live, -1], products.means.hi
+        return Path(np.zeros(1, np.intp), np.zeros((1, gram.size)), 1.0)
+    squares = gram.spread[np.ix_(live, live)]
+    pull, means = gram.spread[live, -1], gram.means.hi
     position = start[live]
-    if products.intercept:
+    if gram.intercept:
         # The first coordinate is the line's height above the target's mean, at the columns' means.
-        squares[0], squares[:, 0], squares[0, 0], pull[0] = 0, 0, products.matrix.hi[0, 0], 0
+        squares[0], squares[:, 0], squares[0, 0], pull[0] = 0, 0, gram.matrix.hi[0, 0], 0
         position[0] = means[live] @ position - means[-1]
     norms = np.sqrt(squares.diagonal())
-    floor = 1e-8 * np.sqrt(max(products.spread[-1, -1], 0)) or 1e-8 * products.norms[-1]
+    floor = 1e-8 * np.sqrt(max(gram.spread[-1, -1], 0)) or 1e-8 * gram.norms[-1]
     scaled = _accelerated(
         squares / norms / norms[:, None], pull / norms, position * norms, floor, most_steps
     )
-    coefficients = np.zeros((len(scaled.steps), products.size))
+    coefficients = np.zeros((len(scaled.steps), gram.size))
     coefficients[:, live] = scaled.coefficients / norms
-    if products.intercept:
+    if gram.intercept:
         coefficients[:, 0] += means[-1] - coefficients[:, 1:] @ means[1:-1]
     coefficients[0, live] = start[live]
     return Path(scaled.steps, coefficients, scaled.rate)
@@ -121,16 +121,16 @@ def _accelerated(
     return Path(np.array(steps), np.array(positions), float(1 / largest))
 
 
-def sums_of_squares(products: Products, coefficients: Array) -> Array:
+def sums_of_squares(gram: Gram, coefficients: Array) -> Array:
     """The residual sum of squares at each row of `coefficients`.
 
     It is expanded about the last row, whose value is precise: taken straight from float64 moments
     it would go negative near a perfect fit.
     """
-    last, pull = products.misfit(coefficients[-1])
+    last, pull = gram.misfit(coefficients[-1])
     away = (coefficients - coefficients[-1]).T
-    change = products.spread[:-1, :-1] @ away
+    change = gram.spread[:-1, :-1] @ away
     sums: Array = last + 2 * pull @ away + np.einsum("ij,ij->j", change, away)
-    if products.intercept:
-        sums += products.matrix.hi[0, 0] * (products.means.hi[:-1] @ away) ** 2
+    if gram.intercept:
+        sums += gram.matrix.hi[0, 0] * (gram.means.hi[:-1] @ away) ** 2
     return np.maximum(sums, 0, out=sums)

@@ -9,37 +9,37 @@ import numpy as np
 
 from leastwise.core import precise
 from leastwise.core.dd import DD, Array
-from leastwise.core.products import Products
+from leastwise.core.gram import Gram
 
 _NARROW = 8
 _PLAIN_UP_TO = 32
 
 
-def eliminate(products: Products) -> tuple[Array, Array, Array]:
+def eliminate(gram: Gram) -> tuple[Array, Array, Array]:
     """Each column's direction (itself less its fit on those kept), its pivot, and if it is kept.
 
     A column goes when the root of its pivot is no more than the rounding in the columns that
     explain it. A threshold on its own norm could not both drop a duration beside its start and end
     times and keep the square of a timestamp.
     """
-    state = _Elimination(products)
-    size = products.size + 1
+    state = _Elimination(gram)
+    size = gram.size + 1
     if size <= _PLAIN_UP_TO or len(state.matrix.shape) > 2:
         state.one_by_one(0, size)
     else:
         state.by_halves(0, size)
-    scales = products.scales
+    scales = gram.scales
     directions = np.eye(size) - np.triu(state.matrix.hi, 1)
     directions *= scales[..., :, None] / scales[..., None, :]
     return directions, state.matrix.hi.diagonal(0, -2, -1) / scales / scales, state.kept
 
 
 class _Elimination:
-    def __init__(self, products: Products) -> None:
-        self.matrix = products.scaled()
-        self.noise = products.noise * products.scales
+    def __init__(self, gram: Gram) -> None:
+        self.matrix = gram.scaled()
+        self.noise = gram.noise * gram.scales
         self.kept = np.ones(self.noise.shape, bool)
-        self.kept[..., 0] = products.intercept
+        self.kept[..., 0] = gram.intercept
 
     def one_by_one(self, start: int, stop: int) -> None:
         """Eliminate these columns from each other."""

@@ -11,33 +11,33 @@ from leastwise.core import vouching
 from leastwise.core.columns import unbuffered
 from leastwise.core.dd import Array
 from leastwise.core.eliminate import eliminate
-from leastwise.core.products import Products
+from leastwise.core.gram import Gram
 from leastwise.core.solution import Solution
 from leastwise.core.threads import one_blas_thread
 
 _SMALL = 128
 
 
-def solve(products: Products, penalty: float = 0.0) -> Solution:
+def solve(gram: Gram, penalty: float = 0.0) -> Solution:
     """Minimise RSS + penalty·‖slopes‖². `vouched` says if the moments carry the promised digits."""
-    system = products.penalised(penalty)
+    system = gram.penalised(penalty)
     solution = _by_cholesky(system) or _by_elimination(system)
     if not penalty:
         return solution
-    return replace(solution, rss=np.array(products.misfit(solution.coefficients)[0]))
+    return replace(solution, rss=np.array(gram.misfit(solution.coefficients)[0]))
 
 
-def solve_if_vouched(products: Products, penalty: float = 0.0) -> Solution | None:
+def solve_if_vouched(gram: Gram, penalty: float = 0.0) -> Solution | None:
     """As `solve`, but None, and quickly, where the rows had better be read again precisely."""
-    if not penalty and products.roughness.any():
-        return _by_cholesky(products)
-    solution = solve(products, penalty)
+    if not penalty and gram.roughness.any():
+        return _by_cholesky(gram)
+    solution = solve(gram, penalty)
     return solution if solution.vouched else None
 
 
-def solve_submodel(products: Products, columns: Array) -> Solution:
+def solve_submodel(gram: Gram, columns: Array) -> Solution:
     """The solution with just these slopes, laid out like the whole model's with the rest zero."""
-    part, size = solve(products.select(columns)), products.size
+    part, size = solve(gram.select(columns)), gram.size
     places = np.append(0, columns)
 
     def spread_out(array: Array) -> Array:
@@ -50,9 +50,9 @@ def solve_submodel(products: Products, columns: Array) -> Solution:
     return replace(part, factor=factor, **{name: spread_out(vars(part)[name]) for name in arrays})
 
 
-def solve_groups(products: Products) -> Solution:
+def solve_groups(gram: Gram) -> Solution:
     """Every group's solution at once, for many small models."""
-    return _by_elimination(products)
+    return _by_elimination(gram)
 
 
 def _sparing_threads(size: int, below: float = np.inf) -> AbstractContextManager[None]:
@@ -61,30 +61,28 @@ def _sparing_threads(size: int, below: float = np.inf) -> AbstractContextManager
 
 
 @unbuffered()
-def _by_elimination(products: Products) -> Solution:
-    directions, pivots, independent = eliminate(products)
+def _by_elimination(gram: Gram) -> Solution:
+    directions, pivots, independent = eliminate(gram)
     kept, dropped = independent[..., :-1], ~independent[..., 1:-1]
     factor = directions[..., :-1, :-1] * np.where(kept, pivots[..., :-1] ** -0.5, 0)[..., None, :]
     rss = np.where(independent[..., -1], pivots[..., -1], 0.0)
     relations = directions[..., :-1, :-1]
     if relations.ndim == 2:
         relations = relations[:, 1:][:, dropped]
-    solution = _solution(products, 0.0 - directions[..., :-1, -1], kept, factor, relations, rss)
-    rough = products.roughness.any(axis=-1)
+    solution = _solution(gram, 0.0 - directions[..., :-1, -1], kept, factor, relations, rss)
+    rough = gram.roughness.any(axis=-1)
     if not rough.any():
         return solution
-    doubtful_drop = (dropped & ~products.constant[..., 1:-1]).any(axis=-1)
-    vouched = ~doubtful_drop & vouching.vouches(
-        products, solution, vouching.inverse_norm(products, factor)
-    )
+    doubtful_drop = (dropped & ~gram.constant[..., 1:-1]).any(axis=-1)
+    vouched = ~doubtful_drop & vouching.vouches(gram, solution, vouching.inverse_norm(gram, factor))
     return replace(solution, vouched=~rough | vouched)
 
 
 @unbuffered()
-def _by_cholesky(products: Products) -> Solution | None:
+def _by_cholesky(gram: Gram) -> Solution | None:
     """LAPACK's float64 factorisation, or None if that is not good enough for these products."""
-    size, spread = products.size, products.spread
-    kept = (products.norms > 0)[:-1] & ~(products.constant[:-1] & products.intercept)
+    size, spread = gram.size, gram.spread
+    kept = (gram.norms > 0)[:-1] & ~(gram.constant[:-1] & gram.intercept)
     kept[0] = False
     live = np.s_[1:size, 1:size] if kept[1:].all() else np.ix_(kept, kept)
     factor = np.zeros((size, size))
@@ -94,36 +92,36 @@ def _by_cholesky(products: Products) -> Solution | None:
     except np.linalg.LinAlgError:
         return None
     with _sparing_threads(size):
-        return _from_factor(products, kept, factor)
+        return _from_factor(gram, kept, factor)
 
 
-def _from_factor(products: Products, kept: Array, factor: Array) -> Solution | None:
+def _from_factor(gram: Gram, kept: Array, factor: Array) -> Solution | None:
     """`factor` is that of the centred slopes; the intercept's row is added here."""
-    size, spread = products.size, products.spread
-    inverse_norm, rough = vouching.inverse_norm(products, factor), products.roughness.any()
+    size, spread = gram.size, gram.spread
+    inverse_norm, rough = vouching.inverse_norm(gram, factor), gram.roughness.any()
     # Standard errors lose the digits of the inverse's norm. Wide models trade some for speed.
     if not (rough or inverse_norm < (50 if size <= _SMALL else 1e5)):
         return None
     effects = spread[-1, :-1] @ factor
     coefficients, rss = factor @ effects, spread[-1, -1] - effects @ effects
     relations = np.equal.outer(np.arange(size), 1 + np.flatnonzero(~kept[1:])).astype(np.float64)
-    if products.intercept:
-        means = products.means.hi
+    if gram.intercept:
+        means = gram.means.hi
         kept[0], coefficients[0] = True, means[-1] - means[:-1] @ coefficients
         factor[0] = -means[:-1] @ factor
-        factor[0, 0] = 1 / products.norms[0]
+        factor[0, 0] = 1 / gram.norms[0]
         relations[0] = -means[:-1] @ relations
     if not rough:
         # One Newton step from a precise gradient restores the last digits.
-        rss, pull = products.misfit(coefficients)
+        rss, pull = gram.misfit(coefficients)
         effects = pull @ factor
         coefficients, rss = coefficients - factor @ effects, rss - effects @ effects
-    noise = products.noise
+    noise = gram.noise
     perfect = not rss > (noise[-1] + np.abs(coefficients) @ noise[:-1]) ** 2
     if perfect or not _independent(noise[:-1], factor):
         return None
-    solution = _solution(products, coefficients, kept, factor, relations, np.array(rss))
-    return solution if not rough or vouching.vouches(products, solution, inverse_norm) else None
+    solution = _solution(gram, coefficients, kept, factor, relations, np.array(rss))
+    return solution if not rough or vouching.vouches(gram, solution, inverse_norm) else None
 
 
 def _independent(noise: Array, factor: Array) -> bool:
@@ -146,22 +144,22 @@ def _inverse_root(squares: Array) -> Array:
 
 
 def _solution(
-    products: Products,
+    gram: Gram,
     coefficients: Array,
     kept: Array,
     factor: Array,
     relations: Array,
     rss: Array,
 ) -> Solution:
-    matrix, means = products.matrix, products.means
-    if products.intercept:
-        centre = np.where(products.plain, means.hi, 0.0)[..., :-1]
+    matrix, means = gram.matrix, gram.means
+    if gram.intercept:
+        centre = np.where(gram.plain, means.hi, 0.0)[..., :-1]
         offset = ((centre - means.hi[..., :-1]) - means.lo[..., :-1])[..., None, 1:]
         value = means.hi[..., -1] + (offset @ coefficients[..., 1:, None])[..., 0, 0]
         row = (offset @ factor[..., 1:, :])[..., 0, :]
         row[..., 0] = factor[..., 0, 0]
-        tss = products.spread_norms[..., -1] ** 2
-        tss = np.where(tss > (2 * products.noise[..., -1]) ** 2, tss, 0.0)
+        tss = gram.spread_norms[..., -1] ** 2
+        tss = np.where(tss > (2 * gram.noise[..., -1]) ** 2, tss, 0.0)
     else:
         centre, row = np.zeros_like(coefficients), np.zeros_like(coefficients)
         value, tss = np.zeros_like(rss), matrix.hi[..., -1, -1]

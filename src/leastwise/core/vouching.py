@@ -3,7 +3,7 @@
 import numpy as np
 
 from leastwise.core.dd import Array
-from leastwise.core.products import Products
+from leastwise.core.gram import Gram
 from leastwise.core.solution import Solution
 
 # The relative error of a product from the fast kernel. The bounds built on it leave room to spare.
@@ -12,9 +12,9 @@ _COEFFICIENT_TOLERANCE = 1e-10
 _RESIDUAL_TOLERANCE = 1e-8
 
 
-def inverse_norm(products: Products, factor: Array) -> Array:
+def inverse_norm(gram: Gram, factor: Array) -> Array:
     """About the norm of the inverse of the predictors' correlation matrix."""
-    norms = products.spread_norms[..., :-1].copy()
+    norms = gram.spread_norms[..., :-1].copy()
     norms[..., 0] = 0
     inflations = np.einsum("...ij,...ij->...i", factor, factor) * norms**2
     if factor.ndim > 2 or len(factor) <= 20:
@@ -26,13 +26,13 @@ def inverse_norm(products: Products, factor: Array) -> Array:
     return np.asarray(2 * max(np.linalg.norm(probe), inflations.max()))
 
 
-def vouches(products: Products, solution: Solution, amplification: Array) -> Array:
+def vouches(gram: Gram, solution: Solution, amplification: Array) -> Array:
     """Whether the fast kernel's rounding leaves ten digits of coefficients and eight of RSS.
 
     `amplification` is `inverse_norm`.
     """
-    norms = products.spread_norms
-    uncertain = np.maximum(norms, np.sqrt(products.roughness))
+    norms = gram.spread_norms
+    uncertain = np.maximum(norms, np.sqrt(gram.roughness))
     inflation = np.where(solution.kept, uncertain[..., :-1] / norms[..., :-1], 1)[..., 1:]
     slopes = np.abs(solution.coefficients[..., 1:])
     reach = uncertain[..., -1] + np.linalg.norm(slopes * uncertain[..., 1:-1], axis=-1)

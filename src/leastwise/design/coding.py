@@ -16,7 +16,7 @@ from leastwise.core.dd import Array
 from leastwise.design.limits import MOST_TERMS
 from leastwise.design.terms import Category, Design, Factor, Slot, Term, power_name, term_name
 from leastwise.errors import LeastwiseError
-from leastwise.tables.column import fold
+from leastwise.tables.column import normalised
 from leastwise.wording import nearest
 
 
@@ -51,7 +51,7 @@ def in_order(levels: Sequence[Level]) -> list[Level]:
 def find_level(column: str, typed: str, levels: Sequence[Level]) -> int:
     """The level that a user means, ignoring case and outer spaces where that is unambiguous."""
     labels = [level.label for level in levels]
-    for same in (str, fold, _as_number):
+    for same in (str, normalised, _as_number):
         found = [index for index, label in enumerate(labels) if same(label) == same(typed)]
         if len(found) == 1:
             return found[0]

@@ -23,7 +23,7 @@ from leastwise.design.grammar import mistake, parse
 from leastwise.design.limits import MOST_DEGREE, MOST_TERMS
 from leastwise.design.terms import Category, Factor, Numeric, Term, factor_for, quoted
 from leastwise.errors import LeastwiseError
-from leastwise.tables.arrays import AnyTable
+from leastwise.tables.formats.arrays import AnyTable
 from leastwise.wording import listing
 
 Node = Tree[Token] | Token

@@ -20,11 +20,11 @@ from leastwise.design.selection import EVERYTHING, Selection
 from leastwise.design.terms import Design
 from leastwise.errors import LeastwiseError
 from leastwise.tables import Block, Column
-from leastwise.tables.arrays import ArrayBlock
+from leastwise.tables.formats.arrays import ArrayBlock
 
 
 @dataclass(frozen=True)
-class Losses:
+class DroppedRows:
     """Rows that were left out. `missing` counts by column, so one row may count twice there."""
 
     incomplete: int = 0
@@ -32,8 +32,8 @@ class Losses:
     missing: Counter[str] = field(default_factory=Counter)
     excluded: Counter[str] = field(default_factory=Counter)
 
-    def __add__(self, other: Losses) -> Losses:
-        return Losses(
+    def __add__(self, other: DroppedRows) -> DroppedRows:
+        return DroppedRows(
             self.incomplete + other.incomplete,
             self.weightless + other.weightless,
             self.missing + other.missing,
@@ -52,7 +52,7 @@ class Rows:
     weights: Array | None
     #: The keys of the cluster column and of the column that groups fits, if there are such.
     labels: Mapping[str, Keys]
-    losses: Losses
+    dropped: DroppedRows
 
     @property
     def positions(self) -> Array:
@@ -69,7 +69,7 @@ class Rows:
         )
         weights = None if self.weights is None else self.weights[rows]
         return Rows(
-            self.block, positions, self.columns.take(rows), factors, weights, labels, Losses()
+            self.block, positions, self.columns.take(rows), factors, weights, labels, DroppedRows()
         )
 
 
@@ -107,11 +107,11 @@ class Encoder:
         if self.fitting and design.weights is not None:
             weights = np.ascontiguousarray(block.numbers[design.weights], dtype=np.float64)
         columns = _NumericColumns(self, block, slice(None)).computed(block.height)
-        return Rows(block, slice(None), columns, {}, weights, {}, Losses())
+        return Rows(block, slice(None), columns, {}, weights, {}, DroppedRows())
 
     def __call__(self, block: Block, window: slice = slice(None)) -> Rows:
         design = self.design
-        used, losses = self._usable(block, window)
+        used, dropped = self._usable(block, window)
         height = len(range(block.height)[used]) if isinstance(used, slice) else len(used)
         weights = None
         if self.fitting and design.weights is not None:
@@ -123,9 +123,9 @@ class Encoder:
         ]
         labels = {column.name: keys_of(block, column, used) for column in labelled if column}
         columns = _NumericColumns(self, block, used).computed(height)
-        return Rows(block, used, columns, factors, weights, labels, losses)
+        return Rows(block, used, columns, factors, weights, labels, dropped)
 
-    def _usable(self, block: Block, window: slice) -> tuple[slice | Array, Losses]:
+    def _usable(self, block: Block, window: slice) -> tuple[slice | Array, DroppedRows]:
         start, stop, _ = window.indices(block.height)
         wanted, excluded = self.selection.wanted(block, window)
         gaps = {} if _is_finite_matrix(block, window) else self._gaps(block, window, wanted)
@@ -142,8 +142,10 @@ class Encoder:
             usable = complete & (weights > 0)
         count = int(np.count_nonzero(usable))
         missing = Counter({name: int(np.count_nonzero(gap)) for name, gap in gaps.items()})
-        losses = Losses(incomplete, int(np.count_nonzero(complete)) - count, +missing, excluded)
-        return (window if count == stop - start else np.flatnonzero(usable) + start), losses
+        dropped = DroppedRows(
+            incomplete, int(np.count_nonzero(complete)) - count, +missing, excluded
+        )
+        return (window if count == stop - start else np.flatnonzero(usable) + start), dropped
 
     def _gaps(self, block: Block, window: slice, wanted: Array) -> dict[str, Array]:
         """Where each column that has any gap is missing. Infinity is an error."""

@@ -14,8 +14,8 @@ from leastwise.design.keys import keys_of
 from leastwise.design.specify import column_name, listed
 from leastwise.errors import LeastwiseError
 from leastwise.tables import Block, Column
-from leastwise.tables.arrays import AnyTable
-from leastwise.tables.usable import may_be_id
+from leastwise.tables.cells.usable import may_be_id
+from leastwise.tables.formats.arrays import AnyTable
 
 if TYPE_CHECKING:
     import polars as pl

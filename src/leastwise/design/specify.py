@@ -8,10 +8,10 @@ from numbers import Integral
 from leastwise.design.expressions import Expression, Variable, variables
 from leastwise.design.limits import MOST_TERMS
 from leastwise.design.terms import Design, Numeric, Term, factor_for, term_name, term_variables
-from leastwise.errors import LeastwiseError
+from leastwise.errors import LeastwiseError, Problem
 from leastwise.tables import Column
-from leastwise.tables.arrays import AnyTable
-from leastwise.wording import Note, listing
+from leastwise.tables.formats.arrays import AnyTable
+from leastwise.wording import listing
 
 
 def listed(given: object) -> list[object]:
@@ -37,7 +37,7 @@ class _Defaults:
     def __init__(self, table: AnyTable, reserved: Iterable[str]) -> None:
         self.table, self.reserved = table, set(reserved)
         self.left_out: dict[str, str] = {}
-        self.notes: list[Note] = []
+        self.notes: list[Problem] = []
         self.chose_predictors = False
 
     def target(self, features: Sequence[str]) -> str:
@@ -45,7 +45,7 @@ class _Defaults:
         free = [name for name in self.table.names if name not in taken]
         if not free:
             raise LeastwiseError("No column is left to be the target. Name one with -y.")
-        self.notes.append(Note("default_target", f"The target is the last column, {free[-1]}."))
+        self.notes.append(Problem("default_target", f"The target is the last column, {free[-1]}."))
         return free[-1]
 
     def predictors(self, taken: Iterable[str]) -> list[str]:
@@ -55,13 +55,15 @@ class _Defaults:
         self.left_out = {name: reason for name, reason in reasons.items() if reason}
         return [name for name, reason in reasons.items() if not reason]
 
-    def report(self, used: Sequence[str]) -> list[Note]:
+    def report(self, used: Sequence[str]) -> list[Problem]:
         notes = list(self.notes)
         if self.chose_predictors and used:
             message = f"The predictors are the other usable columns: {listing(used, 12)}."
-            notes.append(Note("default_predictors", message))
+            notes.append(Problem("default_predictors", message))
         if out := [f"{name} ({why})" for name, why in self.left_out.items() if name not in used]:
-            notes.append(Note("columns_left_out", f"Not used as predictors: {listing(out, 12)}."))
+            notes.append(
+                Problem("columns_left_out", f"Not used as predictors: {listing(out, 12)}.")
+            )
         return notes
 
 
@@ -75,7 +77,7 @@ def specify(
     weights: str | None = None,
     cluster: str | None = None,
     reserved: Iterable[str] = (),
-) -> tuple[Design, list[Note]]:
+) -> tuple[Design, list[Problem]]:
     """The design, and notes on what was chosen by default. `reserved` columns are never chosen."""
     weights, cluster = (
         None if name is None else table.resolve(column_name(option, name))

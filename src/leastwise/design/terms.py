@@ -12,12 +12,12 @@ import msgspec
 import numpy as np
 
 from leastwise.core.dd import Array
+from leastwise.core.gram import FLOAT32_ROUNDING, ROUNDING
 from leastwise.core.moments import Part
-from leastwise.core.products import FLOAT32_ROUNDING, ROUNDING
 from leastwise.design.expressions import Call, Expression, Variable, describe, variables
 from leastwise.design.limits import MOST_DEGREE
 from leastwise.tables import Column
-from leastwise.tables.arrays import AnyTable
+from leastwise.tables.formats.arrays import AnyTable
 
 
 class Numeric(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag="numeric"):

@@ -16,10 +16,10 @@ from typing import Any
 
 from leastwise.core.threads import single_threaded, thread_count
 from leastwise.engines.cluster import connect, explained
-from leastwise.engines.source import Request, Result, Source, empty_block, merge_in_tree
+from leastwise.engines.dataset import Dataset, Request, Result, empty_block, merge_in_tree
 from leastwise.errors import LeastwiseError
 from leastwise.tables import Block, ReadOptions, Table, open_table
-from leastwise.tables.arrays import AnyTable, ArrayTable, array_blocks
+from leastwise.tables.formats.arrays import AnyTable, ArrayTable, array_blocks
 from leastwise.tables.source import SAMPLE_ROWS
 
 _FAN_IN = 8
@@ -47,7 +47,7 @@ class _Work:
         return merge_in_tree((result for result in results if result is not None), self.merge)
 
 
-class DaskSource(Source):
+class DaskDataset(Dataset):
     """Files that the workers read. Subclasses supply other kinds of parts."""
 
     def __init__(self, table: AnyTable, client: Any) -> None:
@@ -81,7 +81,7 @@ class DaskSource(Source):
                 yield from results
 
 
-class _FrameSource(DaskSource):
+class _FrameDataset(DaskDataset):
     """A Dask DataFrame. Its first rows stand in as the table, to settle how columns are read."""
 
     def __init__(self, frame: Any, options: ReadOptions, client: Any) -> None:
@@ -136,7 +136,7 @@ def _partition_table(read: Read, step: Callable[[Block], Any], empty: Block, par
     return table.to_pandas().astype(kinds).set_axis(partition.index)
 
 
-class _ArraySource(DaskSource):
+class _ArrayDataset(DaskDataset):
     def __init__(self, table: ArrayTable, client: Any) -> None:
         import dask.array as da
 
@@ -172,7 +172,7 @@ def _computed(client: Any, tasks: list[Any]) -> list[Any]:
         return list(compute(*tasks, scheduler=client))
 
 
-def open_on_dask(data: Any, options: ReadOptions, scheduler: Any) -> Source:
+def open_on_dask(data: Any, options: ReadOptions, scheduler: Any) -> Dataset:
     is_frame = hasattr(data, "npartitions") and hasattr(data, "columns")
     table = data if is_frame or isinstance(data, ArrayTable) else open_table(data, options)
     if isinstance(table, Table) and not table.paths:
@@ -180,13 +180,13 @@ def open_on_dask(data: Any, options: ReadOptions, scheduler: Any) -> Source:
     client, close = connect(scheduler)
     try:
         if is_frame:
-            source: Source = _FrameSource(data, options, client)
+            dataset: Dataset = _FrameDataset(data, options, client)
         elif isinstance(table, ArrayTable):
-            source = _ArraySource(table, client)
+            dataset = _ArrayDataset(table, client)
         else:
-            source = DaskSource(table, client)
+            dataset = DaskDataset(table, client)
     except BaseException:
         close()
         raise
-    weakref.finalize(source, close)
-    return source
+    weakref.finalize(dataset, close)
+    return dataset

@@ -27,18 +27,18 @@ from leastwise.tables import Column
 
 def update(fit: Fit, data: Any, scheduler: Any, reading: Mapping[str, Any]) -> Fit:
     _need_additive(fit)
-    source = open_new_rows(fit, data, reading, scheduler)
-    found = [source.table.column(column.name, column) for column in fit.design.columns]
+    dataset = open_new_rows(fit, data, reading, scheduler)
+    found = [dataset.table.column(column.name, column) for column in fit.design.columns]
     design = _with_precision_of(fit.design, found)
-    plan = Plan(source, Encoder(fit.design), fit.settings)
+    plan = Plan(dataset, Encoder(fit.design), fit.settings)
 
     def attempt(precise: bool) -> Fit | None:
-        more = gather(source, plan.encoder, precise=precise)
+        more = gather(dataset, plan.encoder, precise=precise)
         labels = {name: {**new, **_labels(fit)[name]} for name, new in plan.labels(more).items()}
         provenance = _joined(fit.provenance, plan.provenance(more))
         return _refit(fit, design, fit.moments + more.moments, labels, provenance, precise)
 
-    updated = attempt(not source.table.rereadable) or attempt(True)
+    updated = attempt(not dataset.table.rereadable) or attempt(True)
     assert updated is not None
     return updated
 
@@ -130,4 +130,4 @@ def _commonest_labels(design: Design, fits: list[Fit]) -> Labels:
 
 def _joined(first: Provenance, second: Provenance) -> Provenance:
     notes = tuple(dict.fromkeys([*first.notes, *second.notes]))
-    return replace(first, losses=first.losses + second.losses, notes=notes)
+    return replace(first, dropped=first.dropped + second.dropped, notes=notes)

@@ -6,17 +6,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from leastwise.core.gram import Gram
 from leastwise.core.moments import Moments
-from leastwise.core.products import Products
 from leastwise.core.threads import one_blas_thread
 from leastwise.design.coding import Coding
 from leastwise.errors import LeastwiseError
-from leastwise.model.estimate import products_of
+from leastwise.model.estimate import gram_of
 
 _FINEST_STEP = 1 / 8
 
 
-def splits(coding: Coding, by_fold: Moments) -> Iterator[tuple[int, Products, Products]]:
+def splits(coding: Coding, by_fold: Moments) -> Iterator[tuple[int, Gram, Gram]]:
     """For each fold with rows: its number, the products of all other rows, and its own."""
     filled = np.flatnonzero(by_fold.counts[0]).tolist()
     if len(filled) < 2:
@@ -24,7 +24,7 @@ def splits(coding: Coding, by_fold: Moments) -> Iterator[tuple[int, Products, Pr
     for fold in filled:
         # Adding the others, not subtracting from the total, keeps an absent level exactly zero.
         rest = by_fold.pooled(without=fold)
-        yield fold, *(products_of(coding, part).group(0) for part in (rest, by_fold.group(fold)))  # type: ignore[misc]
+        yield fold, *(gram_of(coding, part).group(0) for part in (rest, by_fold.group(fold)))  # type: ignore[misc]
 
 
 def best_penalty(coding: Coding, by_fold: Moments) -> float:
@@ -37,7 +37,7 @@ def best_penalty(coding: Coding, by_fold: Moments) -> float:
                 errors += [_held_out_error(train, test, 10**exponent) for exponent in exponents]
         return exponents[int(np.argmin(errors))]
 
-    squares = products_of(coding, by_fold.pooled()).group(0).spread.diagonal()[1:-1]
+    squares = gram_of(coding, by_fold.pooled()).group(0).spread.diagonal()[1:-1]
     scales = np.log10(squares[squares > 0]) if (squares > 0).any() else np.zeros(1)
     lowest = np.floor(scales.min() - np.log10(by_fold.rows)) - 3
     best, step = best_of(np.arange(lowest, scales.max() + 3).tolist()), 1.0
@@ -46,7 +46,7 @@ def best_penalty(coding: Coding, by_fold: Moments) -> float:
     return float(10**best)
 
 
-def _held_out_error(train: Products, test: Products, penalty: float) -> float:
+def _held_out_error(train: Gram, test: Gram, penalty: float) -> float:
     """In plain float64: it runs hundreds of times, and choosing a penalty needs few digits."""
     squares = train.spread[1:-1, 1:-1] + penalty * np.eye(train.size - 1)
     norms = np.sqrt(squares.diagonal())

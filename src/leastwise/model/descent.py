@@ -10,7 +10,7 @@ import numpy as np
 
 from leastwise.core import descent as method
 from leastwise.core.dd import Array
-from leastwise.core.products import Products
+from leastwise.core.gram import Gram
 from leastwise.core.solution import Solution
 from leastwise.errors import LeastwiseError
 from leastwise.model.settings import GradientDescent, loss_factor
@@ -66,9 +66,9 @@ class Descent:
         return summary | {name: list(values) for name, values in gradients.items()}
 
 
-def descend(solver: GradientDescent, exact: Fit, products: Products) -> tuple[Solution, Descent]:
+def descend(solver: GradientDescent, exact: Fit, gram: Gram) -> tuple[Solution, Descent]:
     """Run descent. `exact` supplies the rank and judges the result; it never steers."""
-    system, first = products.penalised(exact.settings.ridge), exact.coding.first
+    system, first = gram.penalised(exact.settings.ridge), exact.coding.first
     scale = loss_factor(solver.loss) / exact.n
     start, best = _start(solver, exact), exact.solution
     if solver.learning_rate is None:
@@ -87,7 +87,7 @@ def descend(solver: GradientDescent, exact: Fit, products: Products) -> tuple[So
         relations = best.relations[:, :0]
     end = path.coefficients[-1].copy()
     (start_loss, start_pull), (_, end_pull) = system.misfit(start), system.misfit(end)
-    distance = _distance(products, best, end_pull)
+    distance = _distance(gram, best, end_pull)
     converged = distance <= CONVERGED_WITHIN
     losses = scale * method.sums_of_squares(system, path.coefficients)
     losses[0] = scale * start_loss
@@ -103,7 +103,7 @@ def descend(solver: GradientDescent, exact: Fit, products: Products) -> tuple[So
         losses=losses,
         coefficients=path.coefficients[:, first:],
     )
-    rss = 0.0 if converged and not best.rss else products.misfit(end)[0]
+    rss = 0.0 if converged and not best.rss else gram.misfit(end)[0]
     return replace(best.moved_to(end, rss), kept=kept, relations=relations), record
 
 
@@ -127,13 +127,13 @@ def _need_stable(rate: float, curvature: float) -> None:
         )
 
 
-def _distance(products: Products, best: Solution, pull: Array) -> float:
+def _distance(gram: Gram, best: Solution, pull: Array) -> float:
     """The Newton step that remains, against the solution: for the slopes, and for the height."""
     remaining = best.factor @ (pull @ best.factor)
-    norms = products.spread_norms
-    floor = 1e-7 * (np.sqrt(best.tss) or products.norms[-1]) or 1.0
+    norms = gram.spread_norms
+    floor = 1e-7 * (np.sqrt(best.tss) or gram.norms[-1]) or 1.0
     size = np.linalg.norm(best.coefficients[1:] * norms[1:-1])
     slopes = np.linalg.norm(remaining[1:] * norms[1:-1]) / max(size, floor)
-    reach = np.abs(best.coefficients) @ products.norms[:-1]
-    height = products.intercept * abs(pull[0]) / products.norms[0] / max(reach, floor)
+    reach = np.abs(best.coefficients) @ gram.norms[:-1]
+    height = gram.intercept * abs(pull[0]) / gram.norms[0] / max(reach, floor)
     return float(max(slopes, height))

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import lru_cache
 
+from leastwise.core.gram import Gram, assemble
 from leastwise.core.moments import Moments
-from leastwise.core.products import Products, assemble
 from leastwise.core.solve import solve, solve_if_vouched
 from leastwise.design.coding import Coding, Level, in_order
 from leastwise.design.terms import Design
@@ -46,7 +46,7 @@ def coded(
     return Coding(design, levels, every_level), moments.at_levels(keys)
 
 
-def products_of(coding: Coding, moments: Moments) -> Products:
+def gram_of(coding: Coding, moments: Moments) -> Gram:
     """With a leading axis of groups."""
     design = coding.design
     return assemble(moments, coding.places, design.intercept, design.layout.rounding)
@@ -71,12 +71,12 @@ def estimate(
     coding: Coding, moments: Moments, settings: Settings, provenance: Provenance, final: bool
 ) -> Fit | None:
     """The fit; or None, unless these moments are `final`, if they cannot vouch for its digits."""
-    products = products_of(coding, moments).group(0)
-    solution = (solve if final else solve_if_vouched)(products, settings.ridge)
+    gram = gram_of(coding, moments).group(0)
+    solution = (solve if final else solve_if_vouched)(gram, settings.ridge)
     if solution is None:
         return None
     fit = Fit(coding, moments, solution, settings, provenance)
     if settings.descent is None:
         return fit
-    reached, descent = descend(settings.descent, fit, products)
+    reached, descent = descend(settings.descent, fit, gram)
     return replace(fit, solution=reached, descent=descent)

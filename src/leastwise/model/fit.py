@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from math import isfinite, log, pi, sqrt
 from typing import TYPE_CHECKING, Any, Unpack
@@ -10,20 +10,19 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 
 from leastwise.core.dd import Array
+from leastwise.core.gram import Gram, assemble
 from leastwise.core.moments import Moments
-from leastwise.core.products import Products, assemble
 from leastwise.core.solution import Solution
 from leastwise.design.coding import Coding
 from leastwise.design.expressions import describe
 from leastwise.design.terms import Design
-from leastwise.errors import LeastwiseError
+from leastwise.errors import LeastwiseError, Problem
 from leastwise.model import inference, text
 from leastwise.model.display import Displayed, Section
 from leastwise.model.inference import Sandwich, defined
 from leastwise.model.provenance import Provenance
 from leastwise.model.settings import ReadKeywords, Settings, checked_level
 from leastwise.output import StrPath
-from leastwise.wording import Note
 
 if TYPE_CHECKING:
     from leastwise.model.descent import Descent
@@ -65,7 +64,7 @@ class Fit(Displayed):
         return self.coding.design
 
     @cached_property
-    def products(self) -> Products:
+    def gram(self) -> Gram:
         rounding = self.design.layout.rounding
         return assemble(self.moments, self.coding.places, self.design.intercept, rounding).group(0)
 
@@ -95,7 +94,7 @@ class Fit(Displayed):
     @property
     def rows_dropped(self) -> int:
         """Rows left out for a missing value."""
-        return self.provenance.losses.incomplete
+        return self.provenance.dropped.incomplete
 
     @cached_property
     def rank(self) -> int:
@@ -246,7 +245,7 @@ class Fit(Displayed):
         return {name: coding.levels[name][index].label for name, index in chosen}
 
     @property
-    def notes(self) -> list[Note]:
+    def notes(self) -> list[Problem]:
         """What was done to the data, and why anything is undefined."""
         from leastwise.model.notes import model_notes
 
@@ -259,7 +258,7 @@ class Fit(Displayed):
             "level": level,
             "baselines": self.baselines,
             "terms": [dict(vars(term)) for term in self.term_estimates(level)],
-            "notes": [asdict(note) for note in self.notes],
+            "notes": [note.to_dict() for note in self.notes],
             **({} if self.descent is None else {"descent": self.descent.to_dict()}),
         }
 

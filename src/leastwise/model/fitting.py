@@ -10,8 +10,8 @@ from typing import Any, Literal, Unpack
 from leastwise.design.rows import Encoder
 from leastwise.design.selection import excluding
 from leastwise.design.specify import array_design, column_name, specify
-from leastwise.engines.source import Source, need_second_pass, open_source
-from leastwise.errors import LeastwiseError
+from leastwise.engines.dataset import Dataset, need_second_pass, open_dataset
+from leastwise.errors import LeastwiseError, Problem
 from leastwise.model.estimate import (
     Labels,
     coded,
@@ -31,10 +31,10 @@ from leastwise.model.settings import (
     need_read_keywords,
     settings_from,
 )
+from leastwise.spec.reading import DEFAULTS
 from leastwise.tables import ReadOptions
-from leastwise.tables.arrays import ArrayTable
-from leastwise.tables.options import DEFAULTS
-from leastwise.wording import Note, listing
+from leastwise.tables.formats.arrays import ArrayTable
+from leastwise.wording import listing
 
 Solver = GradientDescent | Literal["exact", "gd"]
 Ridge = float | Literal["cv"] | None
@@ -106,7 +106,7 @@ def fit_arrays(
     if table.rows_estimate:  # Known now, and the products of very many columns take long.
         coding = coding_without_levels(design)
         need_enough_rows(table.rows_estimate, coding, settings, Provenance())
-    return Plan(open_source(table, DEFAULTS), Encoder(design), settings).run()
+    return Plan(open_dataset(table, DEFAULTS), Encoder(design), settings).run()
 
 
 def plan(
@@ -135,8 +135,8 @@ def plan(
     id = None if id is None else column_name("id", id)
     if settings.se != "classical":
         need_second_pass(data, "A robust or clustered standard error")
-    source = open_source(data, ReadOptions(**reading) if reading else DEFAULTS, scheduler)
-    table = source.table
+    dataset = open_dataset(data, ReadOptions(**reading) if reading else DEFAULTS, scheduler)
+    table = dataset.table
     design, notes = specify(
         table,
         formula,
@@ -149,25 +149,25 @@ def plan(
     )
     selection = excluding(table, id, exclude)
     encoder = Encoder(design, selection=selection, by=None if by is None else table.column(by))
-    return Plan(source, encoder, settings, tuple(notes))
+    return Plan(dataset, encoder, settings, tuple(notes))
 
 
 @dataclass(frozen=True)
 class Plan:
-    source: Source
+    dataset: Dataset
     encoder: Encoder
     settings: Settings
-    notes: tuple[Note, ...] = ()
+    notes: tuple[Problem, ...] = ()
 
     def run(self) -> Fit:
         fitted = self._attempt(precise=False) or self._attempt(precise=True)
         assert fitted is not None
-        return with_robust_errors(fitted, self.source)
+        return with_robust_errors(fitted, self.dataset)
 
     def _attempt(self, precise: bool) -> Fit | None:
         settings, design = self.settings, self.encoder.design
         folds = Folds() if settings.cross_validated else None
-        gathered = gather(self.source, self.encoder, folds, precise)
+        gathered = gather(self.dataset, self.encoder, folds, precise)
         provenance = self.provenance(gathered)
         need_rows(gathered.moments.rows, provenance)
         every_level = bool(settings.ridge or folds)
@@ -181,17 +181,17 @@ class Plan:
         return estimate(coding, moments, settings, provenance, final=precise)
 
     def labels(self, gathered: Gathered) -> Labels:
-        return {name: gathered.record.spellings(name) for name in self.encoder.design.factors}
+        return {name: gathered.cleaning.spellings(name) for name in self.encoder.design.factors}
 
     def provenance(self, gathered: Gathered) -> Provenance:
-        table, selection, losses = self.source.table, self.encoder.selection, gathered.losses
-        if absent := sorted(selection.excluded - set(losses.excluded)):
+        table, selection, dropped = self.dataset.table, self.encoder.selection, gathered.dropped
+        if absent := sorted(selection.excluded - set(dropped.excluded)):
             problem = f"has {selection.id}" if selection.id else "is"
             hint = "Check the ids" if selection.id else "For an id, name its column with --id"
             raise LeastwiseError(
                 f"No row {problem} {listing(absent)}, so it cannot be excluded. "
                 f'{hint}; a line is written "line 61".'
             )
-        notes = (*self.notes, *table.notes(gathered.record, self.encoder.columns))
-        anonymous = replace(losses, excluded=+Counter({"": losses.excluded.total()}))
+        notes = (*self.notes, *table.notes(gathered.cleaning, self.encoder.columns))
+        anonymous = replace(dropped, excluded=+Counter({"": dropped.excluded.total()}))
         return Provenance(table.options, selection, anonymous, notes)

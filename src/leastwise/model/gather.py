@@ -13,10 +13,10 @@ from leastwise.core.folds import deal
 from leastwise.core.moments import FAST_FROM_CELLS, Keys, Moments, accumulate
 from leastwise.core.threads import ordered_map
 from leastwise.design.limits import MOST_GROUPS, MOST_LEVELS, MOST_MOMENTS, MOST_TERMS
-from leastwise.design.rows import Encoder, Losses, Rows
-from leastwise.engines.source import Request, Source
+from leastwise.design.rows import DroppedRows, Encoder, Rows
+from leastwise.engines.dataset import Dataset, Request
 from leastwise.errors import LeastwiseError
-from leastwise.tables import Block, Record
+from leastwise.tables import Block, CleaningLog
 
 _WINDOW_CELLS = 1 << 21
 _SMALLEST_SQUARES, _LARGEST_SQUARES = 1e-280, 1e290
@@ -35,19 +35,19 @@ class Folds:
 @dataclass(frozen=True)
 class Gathered:
     moments: Moments
-    losses: Losses
-    record: Record
+    dropped: DroppedRows
+    cleaning: CleaningLog
 
 
 def gather(
-    source: Source, encoder: Encoder, folds: Folds | None = None, precise: bool = False
+    dataset: Dataset, encoder: Encoder, folds: Folds | None = None, precise: bool = False
 ) -> Gathered:
     """The moments of every usable row, by fold or by `encoder.by` if either is given."""
     # What can be read only once gets no second chance, so it takes the precise kernel.
-    may_hurry = source.table.rereadable and not precise
-    step = _Step(encoder, folds, may_hurry, source.rows_estimate or 0)
+    may_hurry = dataset.table.rereadable and not precise
+    step = _Step(encoder, folds, may_hurry, dataset.rows_estimate or 0)
     request = Request(encoder.columns, encoder.selection.keep, encoder.plain and not folds)
-    gathered = source.fold(request, step, step.merge)
+    gathered = dataset.fold(request, step, step.merge)
     _check_magnitudes(encoder, gathered.moments)
     return gathered
 
@@ -66,16 +66,16 @@ class _Step:
         if (rows := self.encoder.unchecked(block)) is not None:
             moments = self._moments(rows, fast)
             if moments.finite:
-                return Gathered(moments, rows.losses, block.record)
+                return Gathered(moments, rows.dropped, block.cleaning)
         encoder = replace(self.encoder, precise=not fast)
         size = max(1024, _WINDOW_CELLS // width)
 
         def over_window(start: int) -> Gathered:
             rows = encoder(block, slice(start, start + size))
-            return Gathered(self._moments(rows, fast), rows.losses, Record())
+            return Gathered(self._moments(rows, fast), rows.dropped, CleaningLog())
 
         windows = ordered_map(over_window, range(0, max(block.height, 1), size))
-        return replace(reduce(self.merge, windows), record=block.record)
+        return replace(reduce(self.merge, windows), cleaning=block.cleaning)
 
     def _moments(self, rows: Rows, fast: bool) -> Moments:
         by = self.encoder.by
@@ -95,7 +95,7 @@ class _Step:
         a, b = first.moments, second.moments
         sizes = {name: len({*keys, *b.levels[name]}) for name, keys in a.levels.items()}
         self._check_size(sizes, len({*a.groups, *b.groups}))
-        return Gathered(a + b, first.losses + second.losses, first.record + second.record)
+        return Gathered(a + b, first.dropped + second.dropped, first.cleaning + second.cleaning)
 
     def _check_size(self, levels: dict[str, int], groups: int) -> None:
         for name, count in levels.items():

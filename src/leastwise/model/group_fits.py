@@ -13,8 +13,8 @@ from leastwise.design.coding import Level, find_level
 from leastwise.design.keys import members
 from leastwise.design.rows import Encoder
 from leastwise.design.terms import Design
-from leastwise.engines.source import Request, Source, open_source
-from leastwise.errors import LeastwiseError
+from leastwise.engines.dataset import Dataset, Request, open_dataset
+from leastwise.errors import LeastwiseError, Problem
 from leastwise.model.display import Displayed, Section
 from leastwise.model.fit import Fit
 from leastwise.model.predict import Case, Predictor, padded, predict_case, value_names
@@ -22,7 +22,7 @@ from leastwise.model.settings import ReadKeywords, need_read_keywords
 from leastwise.model.text import share
 from leastwise.output import StrPath
 from leastwise.tables import Block, Column, ReadOptions
-from leastwise.wording import Note, counted, figure
+from leastwise.wording import counted, figure
 
 if TYPE_CHECKING:
     import polars as pl
@@ -37,7 +37,7 @@ class GroupFits(Displayed, Mapping[str, Fit]):
     column: Column
     design: Design
     options: ReadOptions
-    notes: list[Note]
+    notes: list[Problem]
     failures: dict[str, str] = field(default_factory=dict)
     # A Fit costs more to make than to solve, so each is made when it is asked for.
     makers: dict[str, Callable[[], Fit]] = field(default_factory=dict)
@@ -90,10 +90,10 @@ class GroupFits(Displayed, Mapping[str, Fit]):
         predictor = GroupPredictor(self, level, weights)
         return self.open(data, reading).table_of(Request(predictor.columns), predictor)
 
-    def open(self, data: Any, reading: Mapping[str, Any], scheduler: Any = None) -> Source:
+    def open(self, data: Any, reading: Mapping[str, Any], scheduler: Any = None) -> Dataset:
         """New rows, with their cells read as the fitted ones were."""
         need_read_keywords(reading, "lw.Fit")
-        return open_source(data, replace(self.options, **reading), scheduler)
+        return open_dataset(data, replace(self.options, **reading), scheduler)
 
     def cases(self, typed: Mapping[str, str], level: float) -> list[tuple[str, Case]]:
         """A typed case in its own group or, if it names none, in every group."""
@@ -117,7 +117,7 @@ class GroupFits(Displayed, Mapping[str, Fit]):
             "formula": self.formula,
             "groups": [{"group": label, **fit.to_dict(level)} for label, fit in self.items()],
             "failures": [{"group": label, "reason": why} for label, why in self.failures.items()],
-            "notes": [dict(vars(note)) for note in self.notes],
+            "notes": [note.to_dict() for note in self.notes],
         }
 
     def sections(self, most: int | None = _SHOWN_GROUPS) -> list[Section]:

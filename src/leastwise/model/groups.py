@@ -10,13 +10,13 @@ from typing import Any
 from leastwise.core.solve import solve_groups
 from leastwise.design.coding import Level, in_order
 from leastwise.design.keys import members
-from leastwise.design.rows import Losses
+from leastwise.design.rows import DroppedRows
 from leastwise.design.selection import Selection
 from leastwise.design.specify import column_name
-from leastwise.engines.source import Request
+from leastwise.engines.dataset import Request
 from leastwise.errors import LeastwiseError
 from leastwise.model import sandwich
-from leastwise.model.estimate import coded, estimate, need_enough_rows, need_rows, products_of
+from leastwise.model.estimate import coded, estimate, gram_of, need_enough_rows, need_rows
 from leastwise.model.fit import Fit
 from leastwise.model.fitting import Plan, plan
 from leastwise.model.gather import Gathered, gather
@@ -43,10 +43,10 @@ def _solved(planned: Plan, precise: bool) -> tuple[GroupFits, dict[str, str]] | 
     """The fits and each group's label by key; None if the rows must be read again precisely."""
     by = planned.encoder.by
     assert by is not None
-    gathered = gather(planned.source, planned.encoder, precise=precise)
+    gathered = gather(planned.dataset, planned.encoder, precise=precise)
     whole, moments = planned.provenance(gathered), gathered.moments
     need_rows(moments.rows, whole)
-    spellings = gathered.record.spellings(by.name)
+    spellings = gathered.cleaning.spellings(by.name)
     groups = in_order([Level(key, spellings.get(key, key), 0) for key in moments.groups])
     place = {key: index for index, key in enumerate(moments.groups)}
     notes = [*whole.notes, *whole.row_notes(moments.rows)]
@@ -72,12 +72,12 @@ class _GroupSolver:
             planned.labels(gathered),
             planned.encoder.by,
         )
-        self.bare = replace(whole, losses=Losses(), notes=())
+        self.bare = replace(whole, dropped=DroppedRows(), notes=())
         self.rows, self.batch = self.moments.counts[0].tolist(), None
         simple = not (self.design.factors or self.settings.ridge or self.settings.descent)
         if simple and len(self.design.layout.monomials) <= _BATCH_TERMS:
             self.coding, _ = coded(self.design, self.moments, {}, False)
-            self.batch = solve_groups(products_of(self.coding, self.moments))
+            self.batch = solve_groups(gram_of(self.coding, self.moments))
 
     def maker(self, index: int) -> Callable[[], Fit] | None:
         if self.batch is not None:
@@ -99,7 +99,7 @@ class _GroupSolver:
     def _provenance(self, index: int) -> Provenance:
         selection = self.bare.selection
         within = Selection(selection.id, selection.excluded, self.by, self.moments.groups[index])
-        return Provenance(self.bare.options, within, self.bare.losses)
+        return Provenance(self.bare.options, within, self.bare.dropped)
 
 
 def _with_robust_errors(planned: Plan, fits: GroupFits, labels: dict[str, str]) -> GroupFits:
@@ -117,7 +117,7 @@ def _with_robust_errors(planned: Plan, fits: GroupFits, labels: dict[str, str]) 
     def merge(a: dict[str, Any], b: dict[str, Any]) -> dict[str, Any]:
         return a | {label: a[label] + share if label in a else share for label, share in b.items()}
 
-    totals = planned.source.fold(Request(encoder.columns, encoder.selection.keep), step, merge)
+    totals = planned.dataset.fold(Request(encoder.columns, encoder.selection.keep), step, merge)
     for label, total in totals.items():
         try:
             fits.put(label, sandwich.with_scores(scorers[label].fit, total))

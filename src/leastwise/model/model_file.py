@@ -10,7 +10,7 @@ from pathlib import Path
 
 import msgspec
 
-from leastwise.errors import LeastwiseError
+from leastwise.errors import LeastwiseError, Problem
 from leastwise.model import saved_format as saved
 from leastwise.model.fit import Fit
 from leastwise.model.group_fits import GroupFits
@@ -113,7 +113,13 @@ def _decode_groups(text: str) -> GroupFits:
         raise ValueError("it has changed since it was saved")
     models = list(map(decode, document.models))
     design, options = models[0].design, models[0].provenance.cell_options
-    fits = GroupFits(document.by, design, options, document.notes, document.failures)
+    fits = GroupFits(
+        document.by,
+        design,
+        options,
+        [Problem(n.code, n.message) for n in document.notes],
+        document.failures,
+    )
     for label, fit in zip(document.labels, models, strict=True):
         fits.put(label, fit)
     return fits

@@ -14,7 +14,7 @@ from leastwise.core.dd import Array
 from leastwise.core.threads import ordered_map
 from leastwise.design.rows import Encoder, Rows
 from leastwise.design.specify import column_name
-from leastwise.engines.source import Request, Source
+from leastwise.engines.dataset import Dataset, Request
 from leastwise.errors import LeastwiseError
 from leastwise.model import projection
 from leastwise.model.fit import Fit
@@ -22,7 +22,7 @@ from leastwise.model.inference import defined, t_quantile
 from leastwise.model.second_pass import open_for
 from leastwise.model.settings import checked_level, need_read_keywords
 from leastwise.tables import Block, Column, open_table
-from leastwise.tables.column import fold
+from leastwise.tables.column import normalised
 from leastwise.wording import listing
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ class Predictor:
         solution = fit.solution
         self.image = projection.estimates(fit.coding, solution, basis=bool(self.multiplier))
         has_relations = solution.relations.size > 0
-        self.span = projection.Span(fit.coding, solution, fit.products) if has_relations else None
+        self.span = projection.Span(fit.coding, solution, fit.gram) if has_relations else None
         # Powers and products are within range if what they are made from is.
         raw = np.isin(
             np.arange(len(fit.design.layout.monomials) - 1), [*fit.design.layout.raw.values()]
@@ -162,7 +162,9 @@ def padded(rows: Rows, columns: Mapping[str, Array], finite: bool = False) -> pl
     return pl.concat([frame, frame.clear(1)])[index]
 
 
-def open_new_rows(fit: Fit, data: Any, reading: Mapping[str, Any], scheduler: Any = None) -> Source:
+def open_new_rows(
+    fit: Fit, data: Any, reading: Mapping[str, Any], scheduler: Any = None
+) -> Dataset:
     """Other data than was fitted, with its cells read in the same way."""
     need_read_keywords(reading, "lw.Fit")
     options = replace(fit.provenance.cell_options, **reading)
@@ -178,11 +180,11 @@ def predict(
 
 
 def with_predictions(
-    predictor: Predictor | GroupPredictor, source: Source
+    predictor: Predictor | GroupPredictor, dataset: Dataset
 ) -> Iterator[pl.DataFrame]:
     """Every row and column of the source, a block at a time, with the predictions after them."""
-    request = Request(predictor.columns, source.table.names)
-    return source.map(request, lambda block: beside(block.cells, predictor(block)))
+    request = Request(predictor.columns, dataset.table.names)
+    return dataset.map(request, lambda block: beside(block.cells, predictor(block)))
 
 
 def beside(cells: pl.DataFrame, results: pl.DataFrame) -> pl.DataFrame:
@@ -218,16 +220,16 @@ class Case:
 def predict_case(fit: Fit, typed: Mapping[str, Any], level: float = 0.95) -> Case:
     """One case from values as a person types them. Unlike in a table, a blank is an error."""
     needed = fit.design.predictors
-    given = {fold(name) for name in typed}
-    if absent := [name for name in needed if fold(name) not in given]:
-        extra = [name for name in typed if fold(name) not in map(fold, needed)]
+    given = {normalised(name) for name in typed}
+    if absent := [name for name in needed if normalised(name) not in given]:
+        extra = [name for name in typed if normalised(name) not in map(normalised, needed)]
         stray = f" It has no predictor called {listing(extra)}." if extra else ""
         raise LeastwiseError(f"The model needs a value for {listing(absent, 10)}.{stray}")
     predictor = Predictor(fit, level)
     row = {name: [value] for name, value in typed.items()} or {"": [0.0]}
     (block,) = open_table(row, fit.provenance.cell_options).blocks(predictor.columns)
     rows = predictor.encoder(block)
-    if blank := list(rows.losses.missing):
+    if blank := list(rows.dropped.missing):
         raise LeastwiseError(f"The value for {listing(blank)} is blank or missing. Give one.")
     values, outside, _ = predictor.of_rows(rows)
     estimate, *ranges = map(defined, values[:, 0])

@@ -8,7 +8,7 @@ import numpy as np
 
 from leastwise.core.columns import unbuffered
 from leastwise.core.dd import Array
-from leastwise.core.products import Products
+from leastwise.core.gram import Gram
 from leastwise.core.solution import Solution
 from leastwise.design.coding import Coding
 from leastwise.design.rows import Rows
@@ -77,10 +77,10 @@ class Span:
     The fit says nothing about such a row: its estimate depends on which column was dropped.
     """
 
-    def __init__(self, coding: Coding, solution: Solution, products: Products) -> None:
+    def __init__(self, coding: Coding, solution: Solution, gram: Gram) -> None:
         relations = solution.relations
         self._image = Projection(coding, solution.centre, relations, solution.centre @ relations)
-        slack = (1e-6 * products.spread_norms + 16 * products.noise) / products.norms[0]
+        slack = (1e-6 * gram.spread_norms + 16 * gram.noise) / gram.norms[0]
         self._tolerance = (slack[:-1] @ np.abs(relations))[:, None]
 
     def outside(self, rows: Rows) -> Array:

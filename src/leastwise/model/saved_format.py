@@ -11,7 +11,6 @@ from leastwise.design.coding import Level
 from leastwise.design.terms import Design
 from leastwise.model.settings import Settings
 from leastwise.tables import Column
-from leastwise.wording import Note
 
 FORMAT = "leastwise-model"
 GROUPS_FORMAT = "leastwise-groups"
@@ -89,6 +88,11 @@ class SavedDescent(_Strict):
     coefficients: Flat
 
 
+class SavedNote(_Strict):
+    code: str
+    message: str
+
+
 class SavedReading(_Strict):
     missing: tuple[str, ...]
     dash: Literal["zero", "missing"] | None
@@ -96,7 +100,7 @@ class SavedReading(_Strict):
     weightless: Count
     excluded: Count
     gaps: dict[str, Count]
-    notes: tuple[Note, ...]
+    notes: tuple[SavedNote, ...]
 
 
 class SavedModel(_Strict):
@@ -130,5 +134,5 @@ class SavedGroups(_Strict):
     by: Column
     labels: list[str]
     failures: dict[str, str]
-    notes: list[Note]
+    notes: list[SavedNote]
     models: list[msgspec.Raw]

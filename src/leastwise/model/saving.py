@@ -16,15 +16,15 @@ from leastwise.core.moments import Moments, joint_factors, part_pairs
 from leastwise.core.solution import Solution
 from leastwise.design.coding import Coding
 from leastwise.design.limits import MOST_MOMENTS
-from leastwise.design.rows import Losses
+from leastwise.design.rows import DroppedRows
 from leastwise.design.specify import interned
+from leastwise.errors import Problem
 from leastwise.model import saved_format as saved
 from leastwise.model.descent import Descent
 from leastwise.model.fit import Fit
 from leastwise.model.inference import Sandwich
 from leastwise.model.provenance import Provenance
 from leastwise.tables import ReadOptions
-from leastwise.wording import Note
 
 SAVED_STEPS = 1_000
 
@@ -52,14 +52,14 @@ def _flat(array: Array) -> list[Any]:
 
 
 def _document(fit: Fit) -> saved.SavedModel:
-    one, options, losses = fit.solution, fit.provenance.options, fit.provenance.losses
+    one, options, dropped = fit.solution, fit.provenance.options, fit.provenance.dropped
     reading = saved.SavedReading(
-        missing=options.missing,
+        missing=tuple(options.missing),
         dash=cast(Any, options.dash),
-        incomplete=losses.incomplete,
-        weightless=losses.weightless,
-        excluded=losses.excluded.total(),
-        gaps=dict(losses.missing),
+        incomplete=dropped.incomplete,
+        weightless=dropped.weightless,
+        excluded=dropped.excluded.total(),
+        gaps=dict(dropped.missing),
         notes=tuple(map(discreet, fit.provenance.notes)),
     )
     solution = saved.SavedSolution(
@@ -96,11 +96,13 @@ def _document(fit: Fit) -> saved.SavedModel:
     )
 
 
-def discreet(note: Note) -> Note:
+def discreet(note: Problem) -> saved.SavedNote:
     """A suspected code is an extreme of its column, which may be the target, so it is not saved."""
     if note.code != "suspected_missing_code":
-        return note
-    return Note(note.code, "A column held what may be a code for missing. Refit to see which.")
+        return saved.SavedNote(note.code, note.message)
+    return saved.SavedNote(
+        note.code, "A column held what may be a code for missing. Refit to see which."
+    )
 
 
 def _saved_moments(moments: Moments) -> saved.SavedMoments:
@@ -175,9 +177,11 @@ def _fit(document: saved.SavedModel) -> Fit:
         blind = None if robust.blind is None else np.reshape(robust.blind, (size, size))
         sandwich = Sandwich(np.reshape(robust.meat, (size, size)), blind, robust.clusters)
     excluded = +Counter({"": reading.excluded})
-    losses = Losses(reading.incomplete, reading.weightless, Counter(reading.gaps), excluded)
+    dropped = DroppedRows(reading.incomplete, reading.weightless, Counter(reading.gaps), excluded)
     options = ReadOptions(missing=reading.missing, dash=reading.dash)
-    provenance = Provenance(options, losses=losses, notes=reading.notes)
+    provenance = Provenance(
+        options, dropped=dropped, notes=tuple(Problem(n.code, n.message) for n in reading.notes)
+    )
     descent = None if document.descent is None else _descent(document.descent, len(coding.names))
     solution = _solution(document.solution, size)
     return Fit(coding, moments, solution, document.settings, provenance, sandwich, descent)

@@ -12,12 +12,12 @@ import numpy as np
 
 from leastwise.core.dd import Array
 from leastwise.design.rows import Encoder, Rows
-from leastwise.engines.source import Request, Source, open_source
+from leastwise.engines.dataset import Dataset, Request, open_dataset
 from leastwise.errors import LeastwiseError
 from leastwise.model import projection
 from leastwise.model.fit import Fit, need_fit
 from leastwise.tables import Block, ReadOptions
-from leastwise.tables.arrays import ArrayTable
+from leastwise.tables.formats.arrays import ArrayTable
 from leastwise.wording import counted
 
 Result = TypeVar("Result")
@@ -104,20 +104,20 @@ class _Step(Generic[Result]):
         return scored.tally, self.step(scored)
 
 
-def open_fitted_rows(fit: Fit, data: Any, scheduler: Any = None) -> Source:
+def open_fitted_rows(fit: Fit, data: Any, scheduler: Any = None) -> Dataset:
     """The data that was fitted, read as it was then."""
     need_fit(fit)
     return open_for(fit, data, fit.provenance.options, scheduler)
 
 
-def open_for(fit: Fit, data: Any, options: ReadOptions, scheduler: Any) -> Source:
+def open_for(fit: Fit, data: Any, options: ReadOptions, scheduler: Any) -> Dataset:
     """Arrays have the fit's predictors as columns. As in `fit_arrays`, lists will do for arrays."""
     names = fit.design.predictors
     if isinstance(data, list) and _is_list_of_numbers(data):
         data = ArrayTable(data, names=names)
     elif isinstance(data, tuple) and len(data) in (2, 3) and _is_list_of_numbers(data[1]):
         data = ArrayTable(*data, names=names)  # type: ignore[misc]
-    return open_source(data, options, scheduler, names)
+    return open_dataset(data, options, scheduler, names)
 
 
 def _is_list_of_numbers(data: object) -> bool:
@@ -159,7 +159,7 @@ def need_same_rows(fit: Fit, count: int, sums: Array, rss: float) -> None:
     fitted = fit.moments.tables[0, 0].hi[0]
     norms = np.sqrt(fitted.diagonal())
     slack = np.maximum(1e-11, fit.design.layout.rounding) * norms * norms[0]
-    noise = np.abs(np.append(fit.solution.coefficients, 1)) @ fit.products.noise
+    noise = np.abs(np.append(fit.solution.coefficients, 1)) @ fit.gram.noise
     if count != fit.n:
         problem = f"it was fitted on {counted(fit.n, 'row')}, and this data gives {count:,}"
     elif not (np.abs(sums - fitted[0]) <= slack).all():

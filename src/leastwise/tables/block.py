@@ -21,16 +21,16 @@ Event = tuple[str, str, str]
 
 
 @dataclass(frozen=True)
-class Record:
-    """Counts of what reading did. Records add, in any order."""
+class CleaningLog:
+    """Counts of what reading did. Logs add, in any order."""
 
     events: Mapping[Event, int] = field(default_factory=dict)
     #: By column, how often each (key, spelling) was met.
     seen: Mapping[str, Mapping[tuple[str, str], int]] = field(default_factory=dict)
 
-    def __add__(self, other: Record) -> Record:
+    def __add__(self, other: CleaningLog) -> CleaningLog:
         names = {**self.seen, **other.seen}
-        return Record(
+        return CleaningLog(
             _added(self.events, other.events),
             {name: _added(self.seen.get(name, {}), other.seen.get(name, {})) for name in names},
         )
@@ -88,7 +88,7 @@ class Block:
     numbers: dict[str, NDArray[Any]]
     levels: dict[str, Levels]
     kept: pl.DataFrame | None = None
-    record: Record = Record()
+    cleaning: CleaningLog = CleaningLog()
     origin: Origin = Origin()
 
     @property

@@ -51,7 +51,7 @@ class Column(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
 
     def key(self, spelling: str) -> str:
         """The identity of a level."""
-        return fold(spelling) if self.fold_case else spelling
+        return normalised(spelling) if self.fold_case else spelling
 
 
 def trim(text: str) -> str:
@@ -61,7 +61,7 @@ def trim(text: str) -> str:
     return text.strip()
 
 
-def fold(text: str) -> str:
+def normalised(text: str) -> str:
     """What is left when case and spacing are ignored."""
     return " ".join(trim(text).translate(_FULL_WIDTH).casefold().split())
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from leastwise.tables.block import Record
+from leastwise.errors import Problem
+from leastwise.tables.block import CleaningLog
 from leastwise.tables.column import Column
-from leastwise.wording import Note, counted, listing
+from leastwise.wording import counted, listing
 
 _SKIPPED = {
     "title": ("line above the header", "lines above the header"),
@@ -18,62 +19,66 @@ _SKIPPED = {
 
 
 def reading_notes(
-    record: Record, columns: Sequence[Column], suspects: Mapping[str, float]
-) -> list[Note]:
-    notes = list(_about_rows(record)) if record.events else []
-    notes += _about_cells(record, columns)
+    cleaning: CleaningLog, columns: Sequence[Column], suspects: Mapping[str, float]
+) -> list[Problem]:
+    notes = list(_about_rows(cleaning)) if cleaning.events else []
+    notes += _about_cells(cleaning, columns)
     for code in sorted(set(suspects.values())):
         names = listing([name for name, value in suspects.items() if value == code])
         advice = f"If it stands for a missing value, give --missing={code:g}."
         message = f"{code:g} lies far from the other values of {names}. {advice}"
-        notes.append(Note("suspected_missing_code", message))
+        notes.append(Problem("suspected_missing_code", message))
     return notes
 
 
-def _about_rows(record: Record) -> Iterator[Note]:
-    count = {what: n for (what, column, _), n in record.events.items() if not column}
-    for what, _, detail in sorted(record.events):
+def _about_rows(cleaning: CleaningLog) -> Iterator[Problem]:
+    count = {what: n for (what, column, _), n in cleaning.events.items() if not column}
+    for what, _, detail in sorted(cleaning.events):
         if what == "sheet":
-            yield Note("sheet", f"Read sheet {detail}, the fullest. Choose another with --sheet.")
+            yield Problem(
+                "sheet", f"Read sheet {detail}, the fullest. Choose another with --sheet."
+            )
         elif what == "encoding":
-            yield Note("encoding", f"Read as {detail} text. If letters look wrong, use --encoding.")
+            yield Problem(
+                "encoding", f"Read as {detail} text. If letters look wrong, use --encoding."
+            )
     if skipped := [
         counted(count[what], *nouns) for what, nouns in _SKIPPED.items() if what in count
     ]:
-        yield Note("skipped", f"Skipped {listing(skipped, most=len(_SKIPPED))}.")
+        yield Problem("skipped", f"Skipped {listing(skipped, most=len(_SKIPPED))}.")
     if "total kept" in count:
-        yield Note(
+        yield Problem(
             "total_kept",
             f"Kept as data {counted(count['total kept'], 'row')} labelled like a total, but not "
             "placed or adding up like one. Delete any that is a total.",
         )
     if "short row" in count:
         rows = counted(count["short row"], "row")
-        yield Note("short_rows", f"{rows} ended early; the absent cells were read as missing.")
+        yield Problem("short_rows", f"{rows} ended early; the absent cells were read as missing.")
 
 
-def _about_cells(record: Record, columns: Sequence[Column]) -> Iterator[Note]:
+def _about_cells(cleaning: CleaningLog, columns: Sequence[Column]) -> Iterator[Problem]:
     markers, merged = [], []
     converted: dict[str, list[str]] = {}
     for column in columns:
         name = column.name
-        found = {key[2]: n for key, n in record.events.items() if key[:2] == ("missing", name)}
+        found = {key[2]: n for key, n in cleaning.events.items() if key[:2] == ("missing", name)}
         if found:
             markers.append(
                 f"{counted(sum(found.values()), 'cell')} of {name} ({listing(sorted(found), 3)})"
             )
-        seen = record.seen.get(name, {})
+        seen = cleaning.seen.get(name, {})
         if column.fold_case and len(seen) > (levels := len({key for key, _ in seen})):
             merged.append(f"{name} ({len(seen):,} spellings, {counted(levels, 'level')})")
         if reading := _reading(column):
             converted.setdefault(reading, []).append(name)
     if converted:
         readings = (f"{listing(names)} as {reading}" for reading, names in converted.items())
-        yield Note("converted", f"Read {'; '.join(readings)}.")
+        yield Problem("converted", f"Read {'; '.join(readings)}.")
     if markers:
-        yield Note("missing_markers", f"Read as missing: {listing(markers)}.")
+        yield Problem("missing_markers", f"Read as missing: {listing(markers)}.")
     if merged:
-        yield Note(
+        yield Problem(
             "merged_spellings",
             f"Merged spellings that differ only in case or spacing in {listing(merged)}. "
             "--keep-case keeps them apart.",

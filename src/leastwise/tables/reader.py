@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leastwise.errors import LeastwiseError
-from leastwise.tables.block import Block, Levels, Record
-from leastwise.tables.column import Column, fold
-from leastwise.tables.convert import Converter, spelt
-from leastwise.tables.infer import Inference
-from leastwise.tables.options import ReadOptions
+from leastwise.spec.reading import ReadOptions
+from leastwise.tables.block import Block, CleaningLog, Levels
+from leastwise.tables.cells.conversion import Converter, spelt
+from leastwise.tables.cells.kinds import Inference
+from leastwise.tables.column import Column, normalised
 from leastwise.tables.source import Chunk, Source, coded, quoted
 from leastwise.wording import listing, nearest, printable
 
@@ -39,15 +39,15 @@ class Reader:
         names = self.source.names
         if name in self._names:
             return name
-        wanted = fold(str(name))
-        matches = list(dict.fromkeys(each for each in names if fold(each) == wanted))
+        wanted = normalised(str(name))
+        matches = list(dict.fromkeys(each for each in names if normalised(each) == wanted))
         if len(matches) == 1:
             return matches[0]
         if matches:
             options = " or ".join(map(quoted, matches))
             raise LeastwiseError(f"{quoted(name)} could be {options}. Type it exactly.")
         for folder in self.source.folders:
-            if fold(folder).startswith(f"{wanted}="):
+            if normalised(folder).startswith(f"{wanted}="):
                 raise LeastwiseError(
                     f"{quoted(name)} is in the name of the folder {printable(folder)}, not in "
                     f"{self.source.file}.\nSave it as a column, or, in Python, pass "
@@ -85,10 +85,10 @@ class Reader:
             name: Converter(c, self.options, self.source.typed) for name, c in own.items()
         }
         # A chunk without rows brings the last of the record, so each block waits for the next.
-        waiting, spare = None, Record()
+        waiting, spare = None, CleaningLog()
         for chunk in self.source.chunks(list(own.values()), list(kept), whole):
             if not chunk.height:
-                spare += chunk.record
+                spare += chunk.cleaning
                 continue
             if waiting:
                 yield waiting
@@ -98,7 +98,7 @@ class Reader:
                 yield waiting
                 waiting = None
         if waiting:
-            yield replace(waiting, record=waiting.record + spare) if spare.events else waiting
+            yield replace(waiting, cleaning=waiting.cleaning + spare) if spare.events else waiting
 
 
 def _block(
@@ -106,14 +106,16 @@ def _block(
 ) -> Block:
     numbers: dict[str, NDArray[Any]] = {}
     levels: dict[str, Levels] = {}
-    events, seen = dict(chunk.record.events), {}
+    events, seen = dict(chunk.cleaning.events), {}
     for name, converter in converters.items():
         own = converter.column.name
         if converter.column.kind in ("number", "date"):
-            numbers[name], record = converter.numbers(chunk.cells[own], chunk.origin)
-            events.update({(what, name, how): n for (what, _, how), n in record.events.items()})
+            numbers[name], cleaning = converter.numbers(chunk.cells[own], chunk.origin)
+            events.update({(what, name, how): n for (what, _, how), n in cleaning.events.items()})
         else:
-            levels[name], record = converter.levels(chunk.cells[own], chunk.origin)
-            seen[name] = record.seen[own]
+            levels[name], cleaning = converter.levels(chunk.cells[own], chunk.origin)
+            seen[name] = cleaning.seen[own]
     cells = None if chunk.kept is None else chunk.kept.rename(kept)
-    return Block(start, chunk.height, numbers, levels, cells, Record(events, seen), chunk.origin)
+    return Block(
+        start, chunk.height, numbers, levels, cells, CleaningLog(events, seen), chunk.origin
+    )

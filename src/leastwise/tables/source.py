@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leastwise.errors import LeastwiseError
-from leastwise.tables.block import Origin, Record
+from leastwise.tables.block import CleaningLog, Origin
 from leastwise.tables.column import Column, trim
 from leastwise.wording import printable
 
@@ -56,7 +56,7 @@ class Chunk:
     cells: dict[str, Cells]
     origin: Origin
     kept: pl.DataFrame | None = None
-    record: Record = field(default_factory=Record)
+    cleaning: CleaningLog = field(default_factory=CleaningLog)
 
 
 class Source(ABC):

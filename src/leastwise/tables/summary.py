@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from leastwise.errors import LeastwiseError
-from leastwise.tables.block import Block, Record
+from leastwise.errors import LeastwiseError, Problem
+from leastwise.spec.reading import DEFAULTS, ReadOptions
+from leastwise.tables.block import Block, CleaningLog
+from leastwise.tables.cells.conversion import CellError, spelt
 from leastwise.tables.column import Column, Kind
-from leastwise.tables.convert import CellError, spelt
-from leastwise.tables.options import DEFAULTS, ReadOptions
 from leastwise.tables.table import Table, open_table
-from leastwise.wording import Note, counted
+from leastwise.wording import counted
 
 if TYPE_CHECKING:
     import polars as pl
@@ -36,7 +36,7 @@ class ColumnSummary:
 class Preview:
     rows: int
     head: pl.DataFrame
-    notes: tuple[Note, ...]
+    notes: tuple[Problem, ...]
     columns: tuple[ColumnSummary, ...]
 
 
@@ -79,7 +79,7 @@ def preview(data: object, rows: int = 5, options: ReadOptions = DEFAULTS) -> Pre
     tallies = {name: _start(table, name) for name in table.names}
     while True:
         try:
-            count, record, head = _read(table, tallies, rows)
+            count, cleaning, head = _read(table, tallies, rows)
             break
         except LeastwiseError as error:
             # Start again without the column at fault.
@@ -90,7 +90,7 @@ def preview(data: object, rows: int = 5, options: ReadOptions = DEFAULTS) -> Pre
             tallies = {name: _Tally(each.column, each.fault) for name, each in tallies.items()}
     sound = [tally.column for tally in tallies.values() if not tally.fault]
     columns = tuple(_summary(table, tally) for tally in tallies.values())
-    return Preview(count, head, tuple(table.notes(record, sound)), columns)
+    return Preview(count, head, tuple(table.notes(cleaning, sound)), columns)
 
 
 def _start(table: Table, name: str) -> _Tally:
@@ -100,12 +100,14 @@ def _start(table: Table, name: str) -> _Tally:
         return _Tally(Column(name, "text"), str(error))
 
 
-def _read(table: Table, tallies: dict[str, _Tally], rows: int) -> tuple[int, Record, pl.DataFrame]:
+def _read(
+    table: Table, tallies: dict[str, _Tally], rows: int
+) -> tuple[int, CleaningLog, pl.DataFrame]:
     import polars as pl
 
     sound = [tally for tally in tallies.values() if not tally.fault]
     keep = [name for name in tallies if table.names.count(name) == 1]
-    count, record = 0, Record()
+    count, cleaning = 0, CleaningLog()
     head: dict[str, list[str]] = {name: [] for name in keep}
     for block in table.blocks([tally.column for tally in sound], keep=keep):
         for series in block.cells.head(rows - count) if count < rows else ():
@@ -115,9 +117,11 @@ def _read(table: Table, tallies: dict[str, _Tally], rows: int) -> tuple[int, Rec
         for tally in sound:
             tally.add(block)
         few = {name for name in block.levels if len(tallies[name].keys) <= _MOST_LEVELS}
-        record += Record(block.record.events, {name: block.record.seen[name] for name in few})
+        cleaning += CleaningLog(
+            block.cleaning.events, {name: block.cleaning.seen[name] for name in few}
+        )
         count += block.height
-    return count, record, pl.DataFrame(head, schema=dict.fromkeys(keep, pl.String))
+    return count, cleaning, pl.DataFrame(head, schema=dict.fromkeys(keep, pl.String))
 
 
 def _summary(table: Table, tally: _Tally) -> ColumnSummary:

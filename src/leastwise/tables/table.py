@@ -12,18 +12,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from leastwise.errors import LeastwiseError
-from leastwise.tables import usable
-from leastwise.tables.block import Block, Levels, Origin, Record
+from leastwise.errors import LeastwiseError, Problem
+from leastwise.spec.reading import DEFAULTS, ReadOptions
+from leastwise.tables.block import Block, CleaningLog, Levels, Origin
+from leastwise.tables.cells import usable
+from leastwise.tables.cells.conversion import Converter
 from leastwise.tables.column import Column
-from leastwise.tables.convert import Converter
-from leastwise.tables.frames import Frame, library
+from leastwise.tables.formats.frames import Frame, library
+from leastwise.tables.formats.opening import File, find_files, frame_source, is_path
 from leastwise.tables.notes import reading_notes
-from leastwise.tables.opening import File, find_files, frame_source, is_path
-from leastwise.tables.options import DEFAULTS, ReadOptions
 from leastwise.tables.reader import Reader
 from leastwise.tables.source import Source, text_frame
-from leastwise.wording import Note
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -183,14 +182,14 @@ class Table:
         """A function, holding no rows, that reads another frame as this table is read."""
         return partial(_read_frame, self.options, tuple(columns), tuple(keep))
 
-    def notes(self, record: Record, columns: Sequence[Column]) -> list[Note]:
+    def notes(self, cleaning: CleaningLog, columns: Sequence[Column]) -> list[Problem]:
         """What was skipped, merged and converted, and what looks like a code for missing."""
         suspects = {}
         for column in columns:
             values = self._sample_numbers(column) if column.kind == "number" else None
             if values is not None and (code := usable.suspected_code(values)) is not None:
                 suspects[column.name] = code
-        return reading_notes(record, columns, suspects)
+        return reading_notes(cleaning, columns, suspects)
 
     def like_input(self, result: pl.DataFrame) -> pl.DataFrame | pd.DataFrame:
         """`result`, which has a row for each of ours, as pandas if pandas came in."""
@@ -307,7 +306,7 @@ def _read_part(
 ) -> Iterator[Block]:
     source = file.open_part(options)
     if start is not None:
-        from leastwise.tables.streams import Columnar
+        from leastwise.tables.formats.streams import Columnar
 
         assert isinstance(source, Columnar)
         source.restrict(start, PART_ROWS)

@@ -48,9 +48,9 @@ def report(
     levels and combinations with fewer than three rows.
     """
     scene = Scene(fit, data, predict, level, reveal)
-    inputs = scene.source.table.paths
+    inputs = scene.dataset.table.paths
     refuse_to_overwrite(path, inputs)
-    checks = judge(fit, scene.survey, level)
+    checks = judge(fit, scene.inspection, level)
     page = html.render(
         "report.html",
         checks=sorted(checks, key=lambda check: not check.raised),

@@ -51,7 +51,7 @@ def plot(
     if kind not in KINDS:
         raise LeastwiseError(f"There is no figure called {kind!r}. There are {listing(KINDS, 9)}.")
     scene = Scene(fit, data, predict, level, reveal=True)
-    inputs, form = scene.source.table.paths, None
+    inputs, form = scene.dataset.table.paths, None
     if path is not None:
         refuse_to_overwrite(path, inputs)
         form = canvas.format_of(path, canvas.STILLS + (".gif",) * (kind == "descent"))

@@ -86,7 +86,7 @@ def diagnostics(scene: Scene) -> list[Panel]:
         raise LeastwiseError(
             'The fit passes through every row, so it has no errors to draw. Use the "fit" figure.'
         )
-    influential = scene.survey.influential
+    influential = scene.inspection.influential
     panels = [
         Panel(
             partial(_residuals, scene),
@@ -157,7 +157,7 @@ def _leverage(scene: Scene, ax: Axes) -> None:
     style.scatter(ax, points.leverage, points.scaled)
     if points.sampled and not scene.shown.small:
         # A sample would miss the very rows that this panel is for.
-        top = scene.survey.influential
+        top = scene.inspection.influential
         style.scatter(ax, top["leverage"], top["studentised"], s=12)
     ax.set(xlim=(0, ax.get_xlim()[1]), ylim=ax.get_ylim())
     leverage = np.linspace(0, min(ax.get_xlim()[1], 1), 200)[1:]

@@ -12,11 +12,11 @@ from matplotlib.axes import Axes
 
 from leastwise.analysis.cases import Surface
 from leastwise.analysis.disclosure import Disclosure
+from leastwise.analysis.inspection import Inspection, inspection
 from leastwise.analysis.points import Points, points
 from leastwise.analysis.sample import sample
-from leastwise.analysis.survey import Survey, survey
 from leastwise.analysis.typed import estimate_typed
-from leastwise.engines.source import Source
+from leastwise.engines.dataset import Dataset
 from leastwise.errors import LeastwiseError
 from leastwise.model.fit import Fit, need_fit
 from leastwise.model.predict import Case
@@ -58,19 +58,21 @@ class Scene:
         self.shown = Disclosure(fit, reveal)
         self.fit = self.shown.fit
         self.surface = Surface(self.fit, level)
-        self.source: Source = open_fitted_rows(fit, data)
+        self.dataset: Dataset = open_fitted_rows(fit, data)
         case = estimate_typed(self.fit, predict, level) if predict else None
         self.case_withheld = bool(case and not self.shown.allows(self.shown.values_of(case)).all())
         self.case: Case | None = None if self.case_withheld else case
 
     @cached_property
-    def survey(self) -> Survey:
-        return survey(self.original, self.source, self.level)
+    def inspection(self) -> Inspection:
+        return inspection(self.original, self.dataset, self.level)
 
     @cached_property
     def points(self) -> Points:
-        surveyed = "survey" in vars(self)
-        return points(self.shown, self.survey.sample if surveyed else sample(self.fit, self.source))
+        inspected = "inspection" in vars(self)
+        return points(
+            self.shown, self.inspection.sample if inspected else sample(self.fit, self.dataset)
+        )
 
     @property
     def percent(self) -> str:

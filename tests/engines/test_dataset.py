@@ -5,7 +5,7 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from leastwise.core.threads import ordered_map, thread_count
-from leastwise.engines.source import merge_in_tree
+from leastwise.engines.dataset import merge_in_tree
 
 
 @pytest.mark.parametrize("count", [1, 2, 3, 7, 8, 21])

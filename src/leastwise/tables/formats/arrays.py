@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from leastwise.errors import LeastwiseError
-from leastwise.tables.block import Block, Origin, Record
+from leastwise.errors import LeastwiseError, Problem
+from leastwise.spec.reading import DEFAULTS
+from leastwise.tables.block import Block, CleaningLog, Origin
 from leastwise.tables.column import Column
-from leastwise.tables.options import DEFAULTS
 from leastwise.tables.table import Table
-from leastwise.wording import Note, counted
+from leastwise.wording import counted
 
 _BLOCK_CELLS = 1 << 20
 
@@ -127,7 +127,7 @@ class ArrayTable:
             self.resolve(name)
         return array_blocks(self.names, self.matrix, self.vectors, 0, whole)
 
-    def notes(self, record: Record, columns: Sequence[Column]) -> list[Note]:
+    def notes(self, cleaning: CleaningLog, columns: Sequence[Column]) -> list[Problem]:
         return []
 
     def like_input(self, result: Any) -> Any:

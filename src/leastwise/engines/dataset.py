@@ -12,7 +12,7 @@ import numpy as np
 from leastwise.core.threads import ordered_map
 from leastwise.errors import LeastwiseError
 from leastwise.tables import Block, Column, Levels, ReadOptions, open_table
-from leastwise.tables.arrays import AnyTable, ArrayTable
+from leastwise.tables.formats.arrays import AnyTable, ArrayTable
 
 Result = TypeVar("Result")
 
@@ -26,7 +26,7 @@ class Request:
     whole: bool = False
 
 
-class Source:
+class Dataset:
     """Steps must be picklable and must not change shared state, since any engine may run them.
 
     `watch`, if set, is told the rows read so far in a pass, and about how many there are.
@@ -66,7 +66,7 @@ class Source:
 
 def need_second_pass(data: object, purpose: str) -> None:
     """Call this before opening the data, which would use up an iterator's first frame."""
-    if not data.table.rereadable if isinstance(data, Source) else isinstance(data, Iterator):
+    if not data.table.rereadable if isinstance(data, Dataset) else isinstance(data, Iterator):
         raise LeastwiseError(
             f"{purpose} needs a second pass over the rows, and an iterator can be read only once. "
             "Pass a list of frames or of files, or a lazy frame."
@@ -116,14 +116,14 @@ def _is_array(data: object) -> bool:
     return hasattr(data, "ndim") and not hasattr(data, "columns")
 
 
-def open_source(
+def open_dataset(
     data: Any,
     options: ReadOptions,
     scheduler: Any = None,
     names: Sequence[str] | None = None,
-) -> Source:
+) -> Dataset:
     """Any data, on the engine that suits it. A matrix or `(X, y)` has the columns `names`."""
-    if isinstance(data, Source):
+    if isinstance(data, Dataset):
         return data
     if names is not None and _is_array(data):
         data = ArrayTable(data, names=names)
@@ -134,4 +134,4 @@ def open_source(
         from leastwise.engines.dask import open_on_dask
 
         return open_on_dask(data, options, scheduler)
-    return Source(data if arrays else open_table(data, options))
+    return Dataset(data if arrays else open_table(data, options))

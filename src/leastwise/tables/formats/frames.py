@@ -10,8 +10,8 @@ import numpy as np
 
 from leastwise.errors import LeastwiseError
 from leastwise.tables.block import Origin
+from leastwise.tables.cells.conversion import spelt
 from leastwise.tables.column import Column
-from leastwise.tables.convert import spelt
 from leastwise.tables.source import (
     SAMPLE_ROWS,
     Cells,

@@ -14,8 +14,8 @@ from typing import IO, Any
 import numpy as np
 
 from leastwise.errors import LeastwiseError
-from leastwise.tables import frames
-from leastwise.tables.options import ReadOptions
+from leastwise.spec.reading import ReadOptions
+from leastwise.tables.formats import frames
 from leastwise.tables.source import NoRows, Source, first_line
 from leastwise.wording import nearest, printable
 
@@ -65,14 +65,14 @@ class File:
     def _source(self, options: ReadOptions) -> Source:
         form = self.form()
         if form == "text":
-            from leastwise.tables.delimited import Delimited
+            from leastwise.tables.formats.delimited import Delimited
 
             return Delimited(self.path, self.name, options)
         if form == "workbook":
-            from leastwise.tables.workbook import Workbook
+            from leastwise.tables.formats.workbook import Workbook
 
             return Workbook(self.path, self.name, options)
-        from leastwise.tables.streams import Columnar
+        from leastwise.tables.formats.streams import Columnar
 
         return Columnar(self.path, self.name, form)
 
@@ -193,7 +193,7 @@ def frame_source(data: Any) -> Source | None:
     if package == "pandas":
         return frames.from_pandas(data) if hasattr(data, "columns") else None
     if package == "polars" and hasattr(data, "collect"):
-        from leastwise.tables.streams import Lazy
+        from leastwise.tables.formats.streams import Lazy
 
         return Lazy(data)
     if package == "polars":

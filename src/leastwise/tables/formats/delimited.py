@@ -14,20 +14,20 @@ import numpy as np
 
 from leastwise.core.threads import ordered_map
 from leastwise.errors import LeastwiseError
+from leastwise.spec.reading import ReadOptions
 from leastwise.tables.block import Origin
+from leastwise.tables.cells.numerals import all_bare
 from leastwise.tables.column import Column
-from leastwise.tables.layout import Row, find_layout
-from leastwise.tables.numerals import all_bare
-from leastwise.tables.options import ReadOptions
-from leastwise.tables.sieve import Sieve
+from leastwise.tables.formats.textfile import Splitter, TextFile, sniff_delimiter
+from leastwise.tables.locate.header import Row, find_header
+from leastwise.tables.locate.skipping import RowSkipper
+from leastwise.tables.locate.totals import TAIL_ROWS, closing_total
 from leastwise.tables.source import SAMPLE_ROWS, Cells, Chunk, Source, text_frame
-from leastwise.tables.textfile import Splitter, TextFile, sniff_delimiter
-from leastwise.tables.totals import TAIL_ROWS, closing_total
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from leastwise.tables.quick import Parse
+    from leastwise.tables.formats.plain_lines import Parse
 
 HEAD_BYTES = 1 << 16
 BLOCK_BYTES = 6 << 20
@@ -62,12 +62,12 @@ class Delimited(Source):
             splitter.finish()
         if mark == "," and options.delimiter is None:
             _require_one_delimiter(rows, name)
-        self.layout = find_layout(rows, name, options.header_line)
+        self.layout = find_header(rows, name, options.header_line)
         self.names, self._body = self.layout.names, rows[self.layout.above :]
         self._resume = (splitter.line, splitter.unfinished)
         self._ends_cleanly = text.endswith(("\n", "\r"))
-        sieve = Sieve(self.layout, self._body, name, "line")
-        data = chain(sieve.feed(self._body), sieve.release(at_end=self._complete))
+        skipper = RowSkipper(self.layout, self._body, name, "line")
+        data = chain(skipper.feed(self._body), skipper.release(at_end=self._complete))
         self._sample = [cells for _, cells in islice(data, SAMPLE_ROWS)]
         size = path.stat().st_size * (4 if self.text.zipped else 1)
         self.rows_estimate = len(self._body) * (len(head) if self._complete else size) // len(head)
@@ -93,19 +93,21 @@ class Delimited(Source):
         names = [column.name for column in columns]
         places = {n: self.layout.places[at] for n, at in self.require([*names, *keep]).items()}
         wanted = _Wanted(self.file, self.layout.width, places, names, keep)
-        sieve = Sieve(self.layout, self._body, self.file, "line")
+        skipper = RowSkipper(self.layout, self._body, self.file, "line")
         if self.text.encoding == "cp1252":
-            sieve.events["encoding", "", "Windows-1252"] = 1
-        rows = sieve.feed(self._body)
+            skipper.events["encoding", "", "Windows-1252"] = 1
+        rows = skipper.feed(self._body)
         if self._complete:
-            yield from wanted.from_rows(chain(rows, sieve.finish(self._ends_cleanly)))
+            yield from wanted.from_rows(chain(rows, skipper.finish(self._ends_cleanly)))
         else:
             yield from wanted.from_rows(rows)
-            yield from self._after_head(wanted, sieve, self._plan(columns, wanted))
-        yield Chunk(0, {}, Origin(), record=sieve.record())
+            yield from self._after_head(wanted, skipper, self._plan(columns, wanted))
+        yield Chunk(0, {}, Origin(), cleaning=skipper.cleaning())
 
-    def _after_head(self, wanted: _Wanted, sieve: Sieve, plan: dict[int, Parse]) -> Iterator[Chunk]:
-        from leastwise.tables.quick import read_plain
+    def _after_head(
+        self, wanted: _Wanted, skipper: RowSkipper, plan: dict[int, Parse]
+    ) -> Iterator[Chunk]:
+        from leastwise.tables.formats.plain_lines import read_plain
 
         def parsed(item: tuple[bytes, bool]) -> tuple[bytes, bool, dict[int, pl.Series] | None]:
             run, last = item
@@ -119,29 +121,29 @@ class Delimited(Source):
         for run, last, plain in ordered_map(parsed, runs, most_threads=2):
             careful = bool(splitter.unfinished)
             if last and self._seeks_total and (total := self._closing_total(run)):
-                sieve.sums.add(total)
+                skipper.sums.add(total)
                 careful = True
             if careful or plain is None:
-                yield from wanted.from_rows(sieve.feed(splitter.rows(self.text.decode(run))))
+                yield from wanted.from_rows(skipper.feed(splitter.rows(self.text.decode(run))))
                 continue
-            yield from wanted.from_rows(sieve.release(at_end=False))
-            sieve.last_short = None
+            yield from wanted.from_rows(skipper.release(at_end=False))
+            skipper.last_short = None
             chunk = wanted.from_series(plain, splitter.line)
             splitter.line += chunk.height
             yield chunk
         splitter.finish()
-        yield from wanted.from_rows(sieve.finish(run.endswith(b"\n")))
+        yield from wanted.from_rows(skipper.finish(run.endswith(b"\n")))
 
     def _closing_total(self, run: bytes) -> int | None:
         start = len(run)
         for _ in range(TAIL_ROWS):
             start = max(0, run.rfind(b"\n", 0, start))
-        sieve = Sieve(self.layout, [], self.file, "line")
+        skipper = RowSkipper(self.layout, [], self.file, "line")
         try:
             rows = Splitter(self.file, self.delimiter, self._spaced).rows(
                 self.text.decode(run[start:])
             )
-            tail = [cells for _, cells in chain(sieve.feed(rows), sieve.release(at_end=True))]
+            tail = [cells for _, cells in chain(skipper.feed(rows), skipper.release(at_end=True))]
         except LeastwiseError:  # The cut fell in a quoted cell, or the fault is reported later.
             return None
         if not tail:

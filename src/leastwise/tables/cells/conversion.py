@@ -14,11 +14,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leastwise.errors import LeastwiseError
-from leastwise.tables.block import Event, Levels, Origin, Record
-from leastwise.tables.column import Column, fold, trim
-from leastwise.tables.dates import date_value, days_of, readings
-from leastwise.tables.numerals import DASHES, NO_VALUE, all_bare, means_no_number, numeral
-from leastwise.tables.options import ReadOptions
+from leastwise.spec.reading import ReadOptions
+from leastwise.tables.block import CleaningLog, Event, Levels, Origin
+from leastwise.tables.cells.dates import date_value, days_of, readings
+from leastwise.tables.cells.numerals import DASHES, NO_VALUE, all_bare, means_no_number, numeral
+from leastwise.tables.column import Column, normalised, trim
 from leastwise.tables.source import Cells, Coded, coded, quoted
 from leastwise.wording import printable
 
@@ -72,10 +72,10 @@ class Converter:
 
     def __init__(self, column: Column, options: ReadOptions, typed: bool) -> None:
         self.column, self.dash, self.typed = column, options.dash, typed
-        self.missing_text = {fold(code) for code in options.missing}
+        self.missing_text = {normalised(code) for code in options.missing}
         self.missing_numbers = missing_numbers(options)
 
-    def numbers(self, cells: Cells, origin: Origin) -> tuple[NDArray[Any], Record]:
+    def numbers(self, cells: Cells, origin: Origin) -> tuple[NDArray[Any], CleaningLog]:
         events: Counter[Event] = Counter()
         if isinstance(cells, np.ndarray):
             values = self._from_array(cells)
@@ -89,9 +89,9 @@ class Converter:
             if count := int(np.count_nonzero(found := values == code)):
                 events["missing", self.column.name, f"{code:.15g}"] += count
                 values = np.where(found, np.nan, values)
-        return values, Record(events)
+        return values, CleaningLog(events)
 
-    def levels(self, cells: Cells, origin: Origin) -> tuple[Levels, Record]:
+    def levels(self, cells: Cells, origin: Origin) -> tuple[Levels, CleaningLog]:
         distinct = coded(cells)
         keys: dict[int, str] = {}
         seen: dict[tuple[str, str], int] = {}
@@ -109,7 +109,7 @@ class Converter:
             position[keys[at]] if at in keys else -1 for at in range(len(distinct.values) + 1)
         ]
         codes = np.array(recode, dtype=np.int32).take(distinct.codes)
-        return Levels(codes, list(position)), Record(seen={self.column.name: seen})
+        return Levels(codes, list(position)), CleaningLog(seen={self.column.name: seen})
 
     def _all_bare(self, cells: list[Any]) -> bool:
         if self.typed or self.column.kind != "number" or self.column.unit == "%":
@@ -121,9 +121,9 @@ class Converter:
         if not text or text.isspace() or self._declared_missing(text):
             return None
         if self.column.kind == "boolean":
-            if fold(text) not in _LOOSE_TRUTH and not means_no_number(text):
+            if normalised(text) not in _LOOSE_TRUTH and not means_no_number(text):
                 raise _Unreadable("truth")
-            return _LOOSE_TRUTH.get(fold(text))
+            return _LOOSE_TRUTH.get(normalised(text))
         if self.typed and not self.column.fold_case:
             return text
         text = trim(text)
@@ -133,7 +133,7 @@ class Converter:
         if not self.missing_text:
             return False
         found = numeral(text) if self.missing_numbers else None
-        return fold(text) in self.missing_text or (
+        return normalised(text) in self.missing_text or (
             found is not None and found.value(self.column.decimal) in self.missing_numbers
         )
 
@@ -186,7 +186,7 @@ class Converter:
     def _number(self, cell: object) -> float:
         if not isinstance(cell, str):
             return self._native(cell)
-        if self.missing_text and fold(cell) in self.missing_text:
+        if self.missing_text and normalised(cell) in self.missing_text:
             return math.nan
         value = self._date(cell) if self.column.kind == "date" else self._numeral(cell)
         if value is not None:

@@ -18,7 +18,7 @@ _INFLUENTIAL_KEPT = 5
 
 
 @dataclass(frozen=True)
-class Survey:
+class Inspection:
     """`curves` has a column for the square and one for the cube of each of `curve_names`.
 
     Its rows are that column's products with the residual, itself, and the orthonormal basis.
@@ -30,8 +30,8 @@ class Survey:
     curves: Array
     coverage: Array
 
-    def __add__(self, other: Survey) -> Survey:
-        return Survey(*(mine + vars(other)[name] for name, mine in vars(self).items()))
+    def __add__(self, other: Inspection) -> Inspection:
+        return Inspection(*(mine + vars(other)[name] for name, mine in vars(self).items()))
 
 
 def curve_names(fit: Fit) -> list[str]:
@@ -39,13 +39,13 @@ def curve_names(fit: Fit) -> list[str]:
     return [name for name, (low, high) in fit.ranges.items() if low < high][:_MOST_CURVES]
 
 
-def survey(fit: Fit, data: Any, level: float = 0.95) -> Survey:
+def inspection(fit: Fit, data: Any, level: float = 0.95) -> Inspection:
     reach = t_quantile(level, max(fit.n - fit.rank - 1, 1))
 
-    def step(scored: Scored) -> Survey:
+    def step(scored: Scored) -> Inspection:
         size = np.abs(scored.studentised)
         coverage = np.array([np.count_nonzero(size <= reach), np.isfinite(size).sum()])
-        return Survey(sampled(scored), _influential(scored), _curves(scored), coverage)
+        return Inspection(sampled(scored), _influential(scored), _curves(scored), coverage)
 
     return fold_rows(fit, data, step)
 

@@ -10,11 +10,11 @@ from itertools import islice
 import numpy as np
 
 from leastwise.errors import LeastwiseError
-from leastwise.tables.layout import Layout, cell_at
-from leastwise.tables.numerals import numeral
-from leastwise.tables.options import ReadOptions
+from leastwise.spec.reading import ReadOptions
+from leastwise.tables.cells.numerals import numeral
+from leastwise.tables.locate.header import Header, cell_at
+from leastwise.tables.locate.skipping import MANY_TERMS, MEAN_SLACK, SUM_SLACK, is_statistic, towers
 from leastwise.tables.reader import Reader
-from leastwise.tables.sieve import MANY_TERMS, MEAN_SLACK, SUM_SLACK, is_statistic, towers
 from leastwise.tables.source import Source
 
 TAIL_ROWS = 30
@@ -22,7 +22,7 @@ _COLUMNS_TRIED = 3
 
 
 def closing_total(
-    source: Source, options: ReadOptions, layout: Layout, rows: Sequence[Sequence[str]]
+    source: Source, options: ReadOptions, layout: Header, rows: Sequence[Sequence[str]]
 ) -> int | None:
     """The last row's line, if it sums up the others. `rows` are the sample, then the last few."""
     *others, last = rows

@@ -1,27 +1,29 @@
 """What the user may say about a file when it cannot speak for itself."""
 
 import codecs
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from leastwise.errors import LeastwiseError
+from leastwise.errors import LeastwiseError, Option
+from leastwise.spec.declaring import option
 
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|"}
 _CHOICES = {"decimal": (".", ","), "date_order": ("dmy", "mdy", "ymd"), "dash": ("zero", "missing")}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ReadOptions:
     """Each field is a keyword of `fit` and a command-line option of the same name."""
 
-    missing: tuple[str, ...] = ()
-    sheet: str | None = None
-    encoding: str | None = None
-    delimiter: str | None = None
-    decimal: str | None = None
-    date_order: str | None = None
-    dash: str | None = None
-    keep_case: bool = False
-    header_line: int | None = None
+    missing: Sequence[str] = option((), "Text or a code that means missing.", "TEXT", "texts")
+    sheet: str | None = option(None, "The sheet of a workbook.", "NAME")
+    header_line: int | None = option(None, "The line with the names.", "N", "whole")
+    encoding: str | None = option(None, "Such as cp1251.", "NAME")
+    delimiter: str | None = option(None, "Such as ';' or tab.", "CHAR")
+    decimal: str | None = option(None, "The decimal mark: . or ,", "MARK")
+    date_order: str | None = option(None, "dmy, mdy or ymd.", "ORDER")
+    dash: str | None = option(None, "A bare dash among numbers: zero or missing.", "MEANING")
+    keep_case: bool = option(False, "Keep Sales and sales apart.", entry="switch")
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "missing", _codes(self.missing))
@@ -35,10 +37,16 @@ class ReadOptions:
             value = getattr(self, field)
             if value is not None and value not in choices:
                 allowed = " or ".join(f'"{choice}"' for choice in choices)
-                raise LeastwiseError(f'--{field.replace("_", "-")} is {allowed}, not "{value}".')
+                raise LeastwiseError(Option(field), f' is {allowed}, not "{value}".')
         line = self.header_line
         if line is not None and (not isinstance(line, int) or line < 1):
-            raise LeastwiseError(f"--header-line is a line number, 1 or more, not {line!r}.")
+            raise LeastwiseError(
+                Option("header_line"), f" is a line number, 1 or more, not {line!r}."
+            )
+
+    def of_cells(self) -> "ReadOptions":
+        """Those that say what a cell means, and so hold for other files and are saved."""
+        return ReadOptions(missing=self.missing, dash=self.dash)
 
 
 def _codes(given: object) -> tuple[str, ...]:
@@ -51,7 +59,9 @@ def _codes(given: object) -> tuple[str, ...]:
 def _delimiter(given: str) -> str:
     mark = _DELIMITER_NAMES.get(given.lower(), given)
     if len(mark) != 1 or not mark.isascii() or mark in '"\r\n\0':
-        raise LeastwiseError(f'--delimiter is one character, such as ";", or "tab"; not {given!r}.')
+        raise LeastwiseError(
+            Option("delimiter"), f' is one character, such as ";", or "tab"; not {given!r}.'
+        )
     return mark
 
 
@@ -61,7 +71,8 @@ def _encoding(given: str) -> str:
         return codecs.lookup(given).name
     except (LookupError, TypeError, ValueError):
         raise LeastwiseError(
-            f"--encoding {given!r} is not known. Common ones are utf-8, utf-16 and cp1252."
+            Option("encoding", str(given)),
+            " is not known. Common ones are utf-8, utf-16 and cp1252.",
         ) from None
 
 

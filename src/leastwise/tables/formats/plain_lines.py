@@ -11,8 +11,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from leastwise.tables.layout import Layout
-from leastwise.tables.sieve import INDENTED_SUMMARY, SUMMARY
+from leastwise.tables.locate.header import Header
+from leastwise.tables.locate.skipping import INDENTED_SUMMARY, SUMMARY
 
 #: What to parse a column as: numbers with that decimal mark, whole numbers, levels or plain text.
 Parse = Literal[".", ",", "whole", "levels", "text"]
@@ -22,7 +22,7 @@ _QUOTE, _NEWLINE, _RETURN = b'"\n\r'
 
 
 def read_plain(
-    run: bytes, layout: Layout, delimiter: str, plan: Mapping[int, Parse]
+    run: bytes, layout: Header, delimiter: str, plan: Mapping[int, Parse]
 ) -> dict[int, pl.Series] | None:
     """The places in `plan`, which include the first and last; None if any row needs thought."""
     run = run if run.endswith(b"\n") else run + b"\n"
@@ -61,7 +61,7 @@ def _parse(
         return None
 
 
-def _rectangular(run: bytes, layout: Layout, delimiter: int, cells: dict[int, pl.Series]) -> bool:
+def _rectangular(run: bytes, layout: Header, delimiter: int, cells: dict[int, pl.Series]) -> bool:
     """Whether each line is one row, of full width, with more in it than its first cell."""
     last, width = cells[layout.width - 1], layout.width
     data, height, has_quotes = np.frombuffer(run, np.uint8), len(last), b'"' in run
@@ -119,7 +119,7 @@ def _line_by_line(data: NDArray[np.uint8], width: int, delimiter: int, has_quote
     return bool((ends - firsts > punctuation).all())
 
 
-def _labelled(run: bytes, layout: Layout, first: pl.Series) -> bool:
+def _labelled(run: bytes, layout: Header, first: pl.Series) -> bool:
     """Whether some row may be a total, a comment or the header again."""
     labels = _texts(first)
     if (labels == layout.header[layout.places[0]]).any():

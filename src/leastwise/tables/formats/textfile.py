@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import IO, cast
 
 from leastwise.errors import LeastwiseError
-from leastwise.tables.layout import Row
+from leastwise.tables.locate.header import Row
 from leastwise.tables.source import NoRows, first_line
 
 LONGEST_LINE = 4_000_000

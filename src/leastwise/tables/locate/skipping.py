@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from leastwise.errors import LeastwiseError
-from leastwise.tables.block import Event, Record
-from leastwise.tables.column import MARKS, Mark, fold
-from leastwise.tables.layout import Layout, Row, cell_at, is_value
-from leastwise.tables.numerals import means_no_number, numeral
+from leastwise.tables.block import CleaningLog, Event
+from leastwise.tables.cells.numerals import means_no_number, numeral
+from leastwise.tables.column import MARKS, Mark, normalised
+from leastwise.tables.locate.header import Header, Row, cell_at, is_value
 from leastwise.wording import counted
 
 _TOTAL = (
@@ -32,13 +32,13 @@ _MENTIONS_TOTAL = re.compile(rf"(?i)\b(?:{_TOTAL})\b")
 _REMARK = re.compile(r"(?i)[#*©`]|(?:sources?|notes?|generated|exported|printed|end of)\b")
 
 
-class Sieve:
+class RowSkipper:
     """Passes on the rows of data, padded to full width, and counts the others.
 
     What a doubtful row is depends on whether data follows it, so it is held back until then.
     """
 
-    def __init__(self, layout: Layout, sample: Sequence[Row], file: str, noun: str) -> None:
+    def __init__(self, layout: Header, sample: Sequence[Row], file: str, noun: str) -> None:
         self.layout, self.file, self.noun = layout, file, noun
         self.first = layout.places[0]
         self.sums = _rows_that_add_up(sample, layout)
@@ -83,8 +83,8 @@ class Sieve:
         if self.last_short and not (self.ragged and ends_cleanly):
             raise self._misfit(self.last_short, "The file seems cut short. Fetch or save it again.")
 
-    def record(self) -> Record:
-        return Record(dict(self.events))
+    def cleaning(self) -> CleaningLog:
+        return CleaningLog(dict(self.events))
 
     def _doubtful(self, row: Row) -> bool:
         line, cells = row
@@ -152,7 +152,7 @@ class Sieve:
 
 def _label(cells: Sequence[str]) -> tuple[int, str]:
     """The place and the folded text of a row's first cell that is not empty."""
-    return next(((at, fold(cell)) for at, cell in enumerate(cells) if cell.strip()), (0, ""))
+    return next(((at, normalised(cell)) for at, cell in enumerate(cells) if cell.strip()), (0, ""))
 
 
 def _looks_like_summary(label: str) -> bool:
@@ -175,7 +175,7 @@ def _is_lone(cells: Sequence[str]) -> bool:
     return sum(map(bool, map(str.strip, cells))) == 1
 
 
-def _rows_that_add_up(sample: Sequence[Row], layout: Layout) -> set[int]:
+def _rows_that_add_up(sample: Sequence[Row], layout: Header) -> set[int]:
     """The lines that arithmetic shows to be totals or means, labelled or not."""
     rows = [(line, cells) for line, cells in sample if any(map(str.strip, cells))]
     first = layout.places[0]
@@ -235,7 +235,7 @@ def _sizes(rows: Iterable[Sequence[str]], place: int, mark: Mark) -> Iterator[fl
 def _adds_up(
     cells: Sequence[str],
     above: list[Sequence[str]],
-    layout: Layout,
+    layout: Header,
     *,
     mean: bool = False,
     unlabelled: bool = False,

@@ -12,7 +12,7 @@ import polars as pl
 
 from leastwise.errors import LeastwiseError
 from leastwise.tables.column import Column
-from leastwise.tables.frames import Frame, from_polars
+from leastwise.tables.formats.frames import Frame, from_polars
 from leastwise.tables.source import (
     SAMPLE_ROWS,
     Cells,

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from leastwise.errors import LeastwiseError
-from leastwise.tables.column import fold
-from leastwise.tables.dates import readings
-from leastwise.tables.numerals import means_no_number, numeral
+from leastwise.tables.cells.dates import readings
+from leastwise.tables.cells.numerals import means_no_number, numeral
+from leastwise.tables.column import normalised
 from leastwise.tables.source import NoRows, headers
 
 #: A line's number, from 1, and its cells.
@@ -25,7 +25,7 @@ _UNIT = re.compile(
 
 
 @dataclass(frozen=True)
-class Layout:
+class Header:
     header: Sequence[str]
     #: The columns in use: their names, and their places in a row.
     names: tuple[str, ...]
@@ -39,7 +39,7 @@ class Layout:
     skipped: dict[str, int]
 
 
-def find_layout(rows: Sequence[Row], file: str, header_line: int | None) -> Layout:
+def find_header(rows: Sequence[Row], file: str, header_line: int | None) -> Header:
     """Find the header among the first rows, and any row of units under it."""
     filled = [at for at, (_, cells) in enumerate(rows) if any(map(str.strip, cells))]
     if not filled:
@@ -68,7 +68,7 @@ def find_layout(rows: Sequence[Row], file: str, header_line: int | None) -> Layo
     return _layout(rows, top, below[0] if units else top, numeric)
 
 
-def _layout(rows: Sequence[Row], top: int, last: int, numeric: frozenset[int]) -> Layout:
+def _layout(rows: Sequence[Row], top: int, last: int, numeric: frozenset[int]) -> Header:
     header, data = rows[top][1], [cells for _, cells in rows[last + 1 :] if cells]
     places = tuple(
         at
@@ -78,7 +78,7 @@ def _layout(rows: Sequence[Row], top: int, last: int, numeric: frozenset[int]) -
     names = headers(header)
     usual = Counter(map(len, data)).most_common(1)[0][0]
     skipped = {"title": top, "units": int(last > top), "empty column": len(header) - len(places)}
-    return Layout(
+    return Header(
         header=header,
         names=tuple(names[at] for at in places),
         places=places,
@@ -166,7 +166,7 @@ def _is_units(cells: Sequence[str], numeric: frozenset[int]) -> bool:
     words = [cell for at in numeric if not means_no_number(cell := cell_at(cells, at))]
     if not words or any(map(is_value, cells)):
         return False
-    return 2 * sum(bool(_UNIT.fullmatch(fold(word[:80]))) for word in words) > len(words)
+    return 2 * sum(bool(_UNIT.fullmatch(normalised(word[:80]))) for word in words) > len(words)
 
 
 def _is_data(header: Sequence[str], numeric: frozenset[int], body: list[Sequence[str]]) -> bool:

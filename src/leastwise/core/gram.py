@@ -19,7 +19,7 @@ _MANY_COLUMNS = 32
 
 
 @dataclass(frozen=True, eq=False)
-class Products:
+class Gram:
     """ZᵀWZ for Z = [1, the model's columns, the target], with what is known of each column.
 
     The ones come first even in a model with no intercept. `matrix`, `roughness` and `constant` may
@@ -103,10 +103,10 @@ class Products:
         norms: Array = np.sqrt(np.maximum(squares, 0))
         return norms
 
-    def select(self, columns: Sequence[int] | Array) -> Products:
+    def select(self, columns: Sequence[int] | Array) -> Gram:
         """The products of a sub-model, which has these columns beside the ones and the target."""
         kept = np.array([0, *columns, self.size], np.intp)
-        return Products(
+        return Gram(
             matrix=self.matrix[np.ix_(kept, kept)],
             intercept=self.intercept,
             rounding=self.rounding[kept],
@@ -115,8 +115,8 @@ class Products:
             plain=self.plain[kept],
         )
 
-    def group(self, index: int) -> Products:
-        return Products(
+    def group(self, index: int) -> Gram:
+        return Gram(
             matrix=self.matrix[index],
             intercept=self.intercept,
             rounding=self.rounding,
@@ -125,7 +125,7 @@ class Products:
             plain=self.plain,
         )
 
-    def penalised(self, penalty: float) -> Products:
+    def penalised(self, penalty: float) -> Gram:
         """The products whose least-squares solution is ridge's, the intercept unpenalised."""
         if not penalty:
             return self
@@ -144,9 +144,7 @@ class Products:
         return max(float(direction @ pull), 0.0), pull[:-1]
 
 
-def assemble(
-    moments: Moments, places: Sequence[Array], intercept: bool, rounding: Array
-) -> Products:
+def assemble(moments: Moments, places: Sequence[Array], intercept: bool, rounding: Array) -> Gram:
     """Lay moments out as one matrix for each group.
 
     `places[i]`, shaped (*levels, columns) like part i, gives each column's place in the matrix, or
@@ -161,7 +159,7 @@ def assemble(
     matrix = moments.tables[0, 0] if in_order else _scattered(moments, places, size)
     unvarying = plain & (moments.low == moments.high)[:, source]
     roughness = moments.roughness[:, source] * plain
-    return Products(matrix, intercept, rounding[source], roughness, unvarying, plain)
+    return Gram(matrix, intercept, rounding[source], roughness, unvarying, plain)
 
 
 def _scattered(moments: Moments, places: Sequence[Array], size: int) -> DD:

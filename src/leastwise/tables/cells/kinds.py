@@ -11,11 +11,11 @@ import numpy as np
 from msgspec.structs import replace
 
 from leastwise.errors import LeastwiseError
-from leastwise.tables.column import Column, DateOrder, Kind, Mark, fold
-from leastwise.tables.convert import NUMBER_TYPES, TRUTH
-from leastwise.tables.dates import date_value, possible_orders, readings
-from leastwise.tables.numerals import Numeral, all_bare, means_no_number, numeral
-from leastwise.tables.options import ReadOptions
+from leastwise.spec.reading import ReadOptions
+from leastwise.tables.cells.conversion import NUMBER_TYPES, TRUTH
+from leastwise.tables.cells.dates import date_value, possible_orders, readings
+from leastwise.tables.cells.numerals import Numeral, all_bare, means_no_number, numeral
+from leastwise.tables.column import Column, DateOrder, Kind, Mark, normalised
 from leastwise.tables.source import Coded, Source, coded
 from leastwise.wording import printable
 
@@ -28,7 +28,7 @@ class Inference:
 
     def __init__(self, source: Source, options: ReadOptions) -> None:
         self.source, self.options = source, options
-        self.missing = {fold(code) for code in options.missing}
+        self.missing = {normalised(code) for code in options.missing}
 
     def column(self, name: str, like: Column | None) -> Column:
         if like and like.kind in ("text", "boolean"):
@@ -77,13 +77,13 @@ class Inference:
 
     def _vote(self, cell: object) -> Kind | None:
         if isinstance(cell, str):
-            if self.missing and fold(cell) in self.missing:
+            if self.missing and normalised(cell) in self.missing:
                 return None
             if not cell.isalpha() and (numeral(cell) or readings(cell)):
                 return "number" if numeral(cell) else "date"
             if means_no_number(cell) or numeral(cell):  # The latter is `inf`.
                 return None
-            return "boolean" if not self.source.typed and fold(cell) in TRUTH else "text"
+            return "boolean" if not self.source.typed and normalised(cell) in TRUTH else "text"
         if cell is None or cell != cell:
             return None
         if isinstance(cell, bool | np.bool_):

@@ -11,12 +11,13 @@ import numpy as np
 import polars as pl
 
 from leastwise.errors import LeastwiseError
+from leastwise.spec.reading import ReadOptions
 from leastwise.tables.block import Origin
-from leastwise.tables.column import Column, fold
-from leastwise.tables.convert import spelt
-from leastwise.tables.layout import Row, find_layout
-from leastwise.tables.options import ReadOptions
-from leastwise.tables.sieve import Sieve
+from leastwise.tables.cells.conversion import spelt
+from leastwise.tables.column import Column, normalised
+from leastwise.tables.locate.header import Row, find_header
+from leastwise.tables.locate.skipping import RowSkipper
+from leastwise.tables.locate.totals import TAIL_ROWS, closing_total
 from leastwise.tables.source import (
     SAMPLE_ROWS,
     Cells,
@@ -27,7 +28,6 @@ from leastwise.tables.source import (
     quoted,
     text_frame,
 )
-from leastwise.tables.totals import TAIL_ROWS, closing_total
 from leastwise.wording import listing
 
 _MIDNIGHT = re.compile(r"(?<=^\d{4}-\d\d-\d\d) 00:00:00$")
@@ -54,17 +54,17 @@ class Workbook(Source):
                 f"({first_line(error)}). Save it again as .xlsx or .csv."
             ) from None
         head = list(islice(self._rows(0), SAMPLE_ROWS + (options.header_line or 0)))
-        self.layout = layout = find_layout(head, name, options.header_line)
+        self.layout = layout = find_header(head, name, options.header_line)
         self.names = layout.names
-        sieve = Sieve(layout, head[layout.above :], name, "row")
+        skipper = RowSkipper(layout, head[layout.above :], name, "row")
         if options.sheet is None and len(book.sheet_names) > 1:
-            sieve.events["sheet", "", f"{sheet + 1} of {len(book.sheet_names)}"] = 1
-        lines = [line for line, _ in sieve.feed(self._rows(layout.above))]
-        self._lines = np.array(lines + [line for line, _ in sieve.finish()], dtype=np.int64)
-        self._record = sieve.record()
+            skipper.events["sheet", "", f"{sheet + 1} of {len(book.sheet_names)}"] = 1
+        lines = [line for line, _ in skipper.feed(self._rows(layout.above))]
+        self._lines = np.array(lines + [line for line, _ in skipper.finish()], dtype=np.int64)
+        self._record = skipper.cleaning()
         if len(head) < self._text.height and self._ends_in_total(options):
-            sieve.events["total", "", ""] += 1
-            self._lines, self._record = self._lines[:-1], sieve.record()
+            skipper.events["total", "", ""] += 1
+            self._lines, self._record = self._lines[:-1], skipper.cleaning()
         self.rows_estimate = len(self._lines)
 
     def _ends_in_total(self, options: ReadOptions) -> bool:
@@ -98,7 +98,7 @@ class Workbook(Source):
             cells: dict[str, Cells] = {each.name: self._cells(each.name, lines) for each in columns}
             kept = text_frame({name: list(map(spelt, self._cells(name, lines))) for name in keep})
             yield Chunk(len(lines), cells, Origin(lines, "row", self.file), kept)
-        yield Chunk(0, {}, Origin(), record=self._record)
+        yield Chunk(0, {}, Origin(), cleaning=self._record)
 
 
 def _as_typed(word: str | None) -> str | None:
@@ -114,9 +114,9 @@ def _choose(book: fastexcel.ExcelReader, file: str, wanted: str | None) -> int:
     names = book.sheet_names
     if wanted is None:
         return max(range(len(names)), key=lambda at: _promise(book, at)) if names[1:] else 0
-    for spellings in (names, map(fold, names), map(str, range(1, len(names) + 1))):
+    for spellings in (names, map(normalised, names), map(str, range(1, len(names) + 1))):
         for at, spelling in enumerate(spellings):
-            if spelling in (wanted, fold(wanted)):
+            if spelling in (wanted, normalised(wanted)):
                 return at
     known = listing([quoted(name) for name in names], most=12)
     raise LeastwiseError(f"{file} has no sheet {quoted(wanted)}. Give --sheet one of {known}.")

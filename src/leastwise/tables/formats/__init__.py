@@ -1,0 +1,1 @@
+"""Each kind of input as names, a sample and runs of cells."""
