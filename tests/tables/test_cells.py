@@ -73,7 +73,7 @@ def test_other_text_among_numbers_is_an_error_with_line_column_and_cell(read, fi
 
 def test_a_dash_among_money_needs_the_option(read, file):
     path = file(column_of("$5", "-"))
-    with pytest.raises(LeastwiseError, match="--dash zero"):
+    with pytest.raises(LeastwiseError, match='dash="zero"'):
         read(path)
     assert read(path, dash="zero").values["x"] == [5, 0]
     assert read(path, dash="missing").values["x"] == [5, None]
@@ -87,7 +87,7 @@ def test_a_column_has_one_convention(read, file, cells):
 
 def test_a_number_that_reads_two_ways_is_settled_by_the_file_or_the_option(read, file):
     path = file("x;y\n1,250;1\n2,500;2\n")
-    with pytest.raises(LeastwiseError, match="--decimal"):
+    with pytest.raises(LeastwiseError, match="decimal="):
         read(path)
     assert read(path, decimal=",").values["x"] == [1.25, 2.5]
     assert read(file("x;y\n1,250;0,5\n2,500;2\n")).values["x"] == [1.25, 2.5]
@@ -98,14 +98,14 @@ def test_thousands_in_money_are_not_taken_for_decimals(read, file):
     assert read(file("x;y\n$112,800;7,5\n$65,000;2\n")).values["x"] == [112_800, 65_000]
     assert read(file("x,y\n$112.800,7\n$65.000,2\n")).values["x"] == [112_800, 65_000]
     assert read(file("x,y\n$3.459,7\n$3.129,2\n")).values["x"] == [3.459, 3.129]
-    with pytest.raises(LeastwiseError, match="--decimal"):
+    with pytest.raises(LeastwiseError, match="decimal="):
         read(file("x;y\n€1,450;7,5\n€1,500;2\n"))
 
 
 def test_a_date_that_reads_two_ways_is_settled_by_the_file_or_the_option(read, file, in_runs_of):
     in_runs_of(200)
     cells = ["03/04/2021"] * 60
-    with pytest.raises(LeastwiseError, match="--date-order dmy"):
+    with pytest.raises(LeastwiseError, match='date_order="dmy"'):
         read(file(column_of(*cells)))
     assert read(file(column_of(*cells)), date_order="mdy").values["x"][0] == day(2021, 3, 4)
     assert read(file(column_of(*cells, "25/04/2021"))).values["x"][0] == day(2021, 4, 3)
@@ -129,7 +129,7 @@ def test_a_date_is_days_since_1970(read, file, cell, hours):
 
 def test_a_missing_code_is_suspected_and_then_matched_as_a_number(read, file):
     path = file(column_of("2,6", "-200", "3,1", "-200,0", 1, 2, 4, 5, delimiter=";"))
-    assert "--missing=-200" in read(path).notes["suspected_missing_code"]
+    assert 'missing=["-200"]' in read(path).notes["suspected_missing_code"]
     got = read(path, missing=("-200",))
     assert got.values["x"] == [2.6, None, 3.1, None, 1, 2, 4, 5]
     assert "suspected_missing_code" not in got.notes

@@ -99,7 +99,7 @@ def test_a_column_that_is_only_a_folder_name_is_explained(read, file, tmp_path):
 
 def test_a_late_accent_in_windows_1252_names_the_remedy(read, file):
     path = file(("g,x,h\n" + ",1,a long enough remark\n" * 50_000 + ",2,é\n").encode("cp1252"))
-    with pytest.raises(LeastwiseError, match="--encoding cp1252"):
+    with pytest.raises(LeastwiseError, match='encoding="cp1252"'):
         read(path)
     assert read(path, encoding="cp1252").values["h"][-1] == "é"
 

@@ -69,7 +69,7 @@ def test_an_empty_line_in_a_single_column_keeps_its_place(read, file):
 def test_years_may_be_names_but_other_numbers_need_saying_so(read, file):
     assert read(file("1980,2000\n50.5,60\n70,80\n")).values["2000"] == [60, 80]
     path = file("1.1,39343\n1.3,46205\n1.5,37731\n")
-    with pytest.raises(LeastwiseError, match=r"(?s)no header.*--header-line 1"):
+    with pytest.raises(LeastwiseError, match=r"(?s)no header.*header_line=1"):
         read(path)
     assert read(path, header_line=1).values["1.1"] == [1.3, 1.5]
 
@@ -91,7 +91,7 @@ def test_years_may_be_names_but_other_numbers_need_saying_so(read, file):
         ("x,y\n1,2\n2,3\n3,3\n\nu,v\n4,4\n5,5\n6,6\n7,7\n", '"u" on line 6'),
         ("x,y\n1,2\n2,3\nabout 7,\n", '"about 7" on line 4'),
         ("x,y,x\n1,2,3\n", '2 columns named "x"'),
-        ("Size, m;Price, EUR\n1,5;2,5\n3,5;4,5\n", "--delimiter"),
+        ("Size, m;Price, EUR\n1,5;2,5\n3,5;4,5\n", "delimiter="),
     ],
 )
 def test_a_broken_file_gets_one_clear_message(read, file, content, message):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from leastwise.errors import Problem
+from leastwise.errors import Option, Problem
 from leastwise.tables.block import CleaningLog
 from leastwise.tables.column import Column
 from leastwise.wording import counted, listing
@@ -25,9 +25,9 @@ def reading_notes(
     notes += _about_cells(cleaning, columns)
     for code in sorted(set(suspects.values())):
         names = listing([name for name, value in suspects.items() if value == code])
-        advice = f"If it stands for a missing value, give --missing={code:g}."
-        message = f"{code:g} lies far from the other values of {names}. {advice}"
-        notes.append(Problem("suspected_missing_code", message))
+        words = f"{code:g} lies far from the other values of {names}. "
+        advice = "If it stands for a missing value, give ", Option("missing", (f"{code:g}",)), "."
+        notes.append(Problem("suspected_missing_code", words, *advice))
     return notes
 
 
@@ -36,11 +36,17 @@ def _about_rows(cleaning: CleaningLog) -> Iterator[Problem]:
     for what, _, detail in sorted(cleaning.events):
         if what == "sheet":
             yield Problem(
-                "sheet", f"Read sheet {detail}, the fullest. Choose another with --sheet."
+                "sheet",
+                f"Read sheet {detail}, the fullest. Choose another with ",
+                Option("sheet"),
+                ".",
             )
         elif what == "encoding":
             yield Problem(
-                "encoding", f"Read as {detail} text. If letters look wrong, use --encoding."
+                "encoding",
+                f"Read as {detail} text. If letters look wrong, use ",
+                Option("encoding"),
+                ".",
             )
     if skipped := [
         counted(count[what], *nouns) for what, nouns in _SKIPPED.items() if what in count
@@ -80,8 +86,9 @@ def _about_cells(cleaning: CleaningLog, columns: Sequence[Column]) -> Iterator[P
     if merged:
         yield Problem(
             "merged_spellings",
-            f"Merged spellings that differ only in case or spacing in {listing(merged)}. "
-            "--keep-case keeps them apart.",
+            f"Merged spellings that differ only in case or spacing in {listing(merged)}. ",
+            Option("keep_case", True),
+            " keeps them apart.",
         )
 
 

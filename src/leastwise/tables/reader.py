@@ -45,7 +45,11 @@ class Reader:
             return matches[0]
         if matches:
             options = " or ".join(map(quoted, matches))
-            raise LeastwiseError(f"{quoted(name)} could be {options}. Type it exactly.")
+            raise LeastwiseError(
+                f"{quoted(name)} could be {options}. Type it exactly.",
+                code="ambiguous_column",
+                value=str(name),
+            )
         for folder in self.source.folders:
             if normalised(folder).startswith(f"{wanted}="):
                 raise LeastwiseError(
@@ -56,7 +60,9 @@ class Reader:
         raise LeastwiseError(
             f"{self.source.file or 'The table'} has no column {quoted(name)}. "
             f"The nearest is {quoted(nearest(str(name), names))}.\n"
-            f"Its columns are {printable(listing(names, most=12))}."
+            f"Its columns are {printable(listing(names, most=12))}.",
+            code="unknown_column",
+            value=str(name),
         )
 
     def column(self, name: str, like: Column | None = None) -> Column:

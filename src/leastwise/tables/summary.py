@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from leastwise.errors import LeastwiseError, Problem
+from leastwise.errors import LeastwiseError, Option, Problem
 from leastwise.spec.reading import DEFAULTS, ReadOptions
 from leastwise.tables.block import Block, CleaningLog
-from leastwise.tables.cells.conversion import CellError, spelt
+from leastwise.tables.cells.conversion import spelt
 from leastwise.tables.column import Column, Kind
 from leastwise.tables.table import Table, open_table
 from leastwise.wording import counted
@@ -74,7 +74,7 @@ class _Tally:
 def preview(data: object, rows: int = 5, options: ReadOptions = DEFAULTS) -> Preview:
     """Read the whole table in flat memory. A column that cannot be read says why."""
     if rows < 0:
-        raise LeastwiseError(f"--rows is a count, 0 or more, not {rows}.")
+        raise LeastwiseError(Option("rows"), f" is a count, 0 or more, not {rows}.")
     table = open_table(data, options)
     tallies = {name: _start(table, name) for name in table.names}
     while True:
@@ -83,7 +83,7 @@ def preview(data: object, rows: int = 5, options: ReadOptions = DEFAULTS) -> Pre
             break
         except LeastwiseError as error:
             # Start again without the column at fault.
-            name = error.column if isinstance(error, CellError) else ""
+            name = error.problem.column
             if name not in tallies or tallies[name].fault or not table.rereadable:
                 raise
             tallies[name].fault = str(error)

@@ -17,9 +17,11 @@ from leastwise.errors import LeastwiseError
 from leastwise.spec.reading import ReadOptions
 from leastwise.tables.block import CleaningLog, Event, Levels, Origin
 from leastwise.tables.cells.dates import date_value, days_of, readings
+from leastwise.tables.cells.faults import FAULTS, Unreadable, cell_error
+from leastwise.tables.cells.faults import CellError as CellError
 from leastwise.tables.cells.numerals import DASHES, NO_VALUE, all_bare, means_no_number, numeral
 from leastwise.tables.column import Column, normalised, trim
-from leastwise.tables.source import Cells, Coded, coded, quoted
+from leastwise.tables.source import Cells, Coded, coded
 from leastwise.wording import printable
 
 if TYPE_CHECKING:
@@ -27,44 +29,6 @@ if TYPE_CHECKING:
 
 TRUTH = {"true": "True", "false": "False"}
 _LOOSE_TRUTH = TRUTH | {"yes": "True", "no": "False", "1": "True", "0": "False"}
-_FIX = "Fix those cells, or treat them as missing with --missing {cell}."
-_FAULTS = {
-    "text": ("has text in it", _FIX),
-    "date": ("has something that is not a date in it", _FIX),
-    "truth": ("has something other than true or false in it", _FIX),
-    "not truth": ("has true or false where a number is needed", "Give numbers, such as 1 and 0."),
-    "dash": (
-        "has a dash, which among amounts of money can mean zero or unknown",
-        "Say which with --dash zero or --dash missing.",
-    ),
-    "two numbers": (
-        "has a number that reads two ways",
-        'Give the decimal mark with --decimal "." or --decimal ",".',
-    ),
-    "mark": (
-        "has a number that does not go with its decimal mark",
-        "Write the column's numbers in one way, or give the mark with --decimal.",
-    ),
-    "unit": ("mixes units", "Write the whole column in one unit."),
-    "two dates": (
-        "has a date that reads two ways",
-        "Give the order with --date-order dmy or --date-order mdy.",
-    ),
-    "order": (
-        "has a date that does not go with its order of day and month",
-        "Write the column's dates in one way, or give the order with --date-order.",
-    ),
-}
-
-
-class CellError(LeastwiseError):
-    """A cell that breaks its column's convention."""
-
-    column = ""
-
-
-class _Unreadable(Exception):
-    """Carries a key of `_FAULTS`."""
 
 
 class Converter:
@@ -98,8 +62,9 @@ class Converter:
         for at, (value, count) in enumerate(zip(distinct.values, distinct.counts(), strict=True)):
             try:
                 text = self._spelling(value) if count else None
-            except _Unreadable as fault:
-                raise self._error(str(fault), value, distinct.codes == at, origin) from None
+            except Unreadable as fault:
+                bad = distinct.codes == at
+                raise cell_error(str(fault), self.column.name, value, bad, origin) from None
             if text is not None:
                 key = keys[at] = self.column.key(text)
                 seen[key, text] = seen.get((key, text), 0) + count
@@ -122,7 +87,7 @@ class Converter:
             return None
         if self.column.kind == "boolean":
             if normalised(text) not in _LOOSE_TRUTH and not means_no_number(text):
-                raise _Unreadable("truth")
+                raise Unreadable("text_in_truths")
             return _LOOSE_TRUTH.get(normalised(text))
         if self.typed and not self.column.fold_case:
             return text
@@ -138,19 +103,23 @@ class Converter:
         )
 
     def _from_array(self, cells: NDArray[Any]) -> NDArray[Any]:
-        kind, name = cells.dtype.kind, printable(self.column.name)
+        kind = cells.dtype.kind
         if kind == "M" and self.column.kind != "date":
-            raise LeastwiseError(f"{name} holds dates here, but numbers are needed.")
+            raise self._wrong_kind("holds dates here, but numbers are needed.")
         if kind == "M":
             return np.asarray((cells - np.datetime64(0, "D")) / np.timedelta64(1, "D"))
         if self.column.kind == "date" and (kind == "m" or not np.isnan(cells).all()):
-            raise LeastwiseError(f"{name} holds numbers here. Give dates, such as 2021-08-13.")
+            raise self._wrong_kind("holds numbers here. Give dates, such as 2021-08-13.")
         if kind == "b":
-            raise LeastwiseError(f"{name} {'. '.join(_FAULTS['not truth'])}")
+            raise self._wrong_kind(". ".join(map(str, FAULTS["truth_in_numbers"])))
         if kind == "m":
             return np.asarray(cells / np.timedelta64(1, "D"))
         as_it_is = (kind in "iu" or cells.dtype.char in "fd") and cells.dtype.isnative
         return cells if as_it_is else cells.astype(np.float64)
+
+    def _wrong_kind(self, symptom: str) -> LeastwiseError:
+        name = self.column.name
+        return LeastwiseError(f"{printable(name)} {symptom}", code="wrong_kind", column=name)
 
     def _from_text(self, text: pl.Series, origin: Origin, events: Counter[Event]) -> NDArray[Any]:
         """Polars reads the regular cells, which leaves few for the full grammar."""
@@ -172,7 +141,7 @@ class Converter:
         for at, (cell, count) in enumerate(zip(distinct.values, distinct.counts(), strict=True)):
             try:
                 values[at] = self._number(cell) if count else 0.0
-            except _Unreadable as fault:
+            except Unreadable as fault:
                 faults[at] = str(fault)
                 continue
             if values[at] != values[at] and isinstance(cell, str) and (marker := _marker(cell)):
@@ -180,7 +149,7 @@ class Converter:
         if faults:
             bad = np.isin(distinct.codes, list(faults))
             first = int(distinct.codes[bad.argmax()])
-            raise self._error(faults[first], distinct.values[first], bad, origin)
+            raise cell_error(faults[first], self.column.name, distinct.values[first], bad, origin)
         return np.array(values).take(distinct.codes)
 
     def _number(self, cell: object) -> float:
@@ -195,10 +164,10 @@ class Converter:
             if self.dash == "zero":
                 return 0.0
             if self.dash is None and self.column.unit not in ("", "%"):
-                raise _Unreadable("dash")
+                raise Unreadable("ambiguous_dash")
         if means_no_number(cell):
             return math.nan
-        raise _Unreadable("date" if self.column.kind == "date" else "text")
+        raise Unreadable("text_in_dates" if self.column.kind == "date" else "text_in_numbers")
 
     def _native(self, cell: object) -> float:
         if cell is None or cell != cell:
@@ -206,19 +175,19 @@ class Converter:
         if self.column.kind == "date":
             if isinstance(cell, date):
                 return days_of(cell)
-            raise _Unreadable("date")
+            raise Unreadable("text_in_dates")
         if isinstance(cell, timedelta):
             return cell / timedelta(days=1)
         if isinstance(cell, bool | np.bool_):
-            raise _Unreadable("not truth")
+            raise Unreadable("truth_in_numbers")
         if not isinstance(cell, NUMBER_TYPES):
-            raise _Unreadable("text")
+            raise Unreadable("text_in_numbers")
         try:
             return float(cell)
         except OverflowError:
             return math.inf
         except TypeError:
-            raise _Unreadable("text") from None
+            raise Unreadable("text_in_numbers") from None
 
     def _numeral(self, cell: str) -> float | None:
         found, unit = numeral(cell), self.column.unit
@@ -226,29 +195,19 @@ class Converter:
             return None
         value = found.value(self.column.decimal)
         if value is None:
-            raise _Unreadable("two numbers" if found.ambiguous else "mark")
+            raise Unreadable("ambiguous_number" if found.ambiguous else "mixed_decimal_marks")
         # A bare 15 among percentages could be 15% or 1500%; a bare amount among money is safe.
         clash = found.unit != unit and ("%" in (found.unit, unit) or (found.unit and unit))
         if clash and value != 0 and value not in self.missing_numbers:
-            raise _Unreadable("unit")
+            raise Unreadable("mixed_units")
         return value
 
     def _date(self, cell: str) -> float | None:
         found = readings(cell)
         value = date_value(found, self.column.date_order)
         if found and value is None:
-            raise _Unreadable("order" if self.column.date_order else "two dates")
+            raise Unreadable("mixed_date_orders" if self.column.date_order else "ambiguous_date")
         return None if self._declared_missing(cell) else value
-
-    def _error(self, fault: str, cell: object, bad: NDArray[Any], origin: Origin) -> LeastwiseError:
-        symptom, remedy = _FAULTS[fault]
-        place = f"{'on' if origin.noun == 'line' else 'in'} {origin.where(np.flatnonzero(bad))}"
-        error = CellError(
-            f"{printable(self.column.name)} {symptom}: {quoted(cell)} {place}.\n"
-            + remedy.format(cell=quoted(cell))
-        )
-        error.column = self.column.name
-        return error
 
 
 NUMBER_TYPES = (float, int, numbers.Real, Decimal)
@@ -277,7 +236,7 @@ def _marker(cell: str) -> str:
     text = trim(cell)
     if text.lower() in ("", "nan", "-nan"):
         return ""
-    return text if means_no_number(text) else "a value given with --missing"
+    return text if means_no_number(text) else "a value declared missing"
 
 
 def _regular_numbers(text: pl.Series, column: Column) -> pl.Series:

@@ -115,7 +115,9 @@ class Inference:
             if unit not in ("", like.unit):
                 raise LeastwiseError(
                     f"{printable(name)} is in {unit} here, but was in {printable(like.unit)} "
-                    "before. Give it in one unit."
+                    "before. Give it in one unit.",
+                    code="mixed_units",
+                    column=name,
                 )
             unit, after = like.unit, like.unit_after
         narrow = like is not None and like.float32

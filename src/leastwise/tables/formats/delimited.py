@@ -16,6 +16,7 @@ from leastwise.core.threads import ordered_map
 from leastwise.errors import LeastwiseError
 from leastwise.spec.reading import ReadOptions
 from leastwise.tables.block import Origin
+from leastwise.tables.cells.faults import either
 from leastwise.tables.cells.numerals import all_bare
 from leastwise.tables.column import Column
 from leastwise.tables.formats.textfile import Splitter, TextFile, sniff_delimiter
@@ -219,6 +220,7 @@ def _require_one_delimiter(rows: Sequence[Row], name: str) -> None:
         any(re.fullmatch("[0-9]+;-?[0-9;]+", cell) for cell in row[1:-1]) for row in last
     ):
         raise LeastwiseError(
-            f"The cells of {name} could be parted by commas or by semicolons. "
-            'Say which with --delimiter ";" or --delimiter ",".'
+            f"The cells of {name} could be parted by commas or by semicolons. Say which with ",
+            *either("delimiter", ";", ","),
+            code="ambiguous_delimiter",
         )

@@ -11,7 +11,7 @@ from itertools import chain, repeat
 from pathlib import Path
 from typing import IO, cast
 
-from leastwise.errors import LeastwiseError
+from leastwise.errors import LeastwiseError, Option
 from leastwise.tables.locate.header import Row
 from leastwise.tables.source import NoRows, first_line
 
@@ -49,7 +49,10 @@ class TextFile:
     def not_text(self) -> LeastwiseError:
         return LeastwiseError(
             f"{self.name} is not a table that can be read. Give a CSV, Excel, Parquet or Arrow "
-            "file; if it is text, name its encoding with --encoding."
+            "file; if it is text, name its encoding with ",
+            Option("encoding"),
+            ".",
+            code="not_a_table",
         )
 
     def runs(self, first: int, size: int) -> Iterator[tuple[bytes, bool]]:
@@ -102,9 +105,13 @@ class TextFile:
         try:
             yield
         except UnicodeError:
+            other = "cp1252" if self.encoding.startswith("utf") else "utf-8"
             raise LeastwiseError(
                 f"{self.name} is not {self.encoding} text throughout. If it is text, "
-                "name its encoding, as in --encoding cp1252."
+                "name its encoding, as in ",
+                Option("encoding", other),
+                ".",
+                code="wrong_encoding",
             ) from None
         except (EOFError, zlib.error, gzip.BadGzipFile):
             raise LeastwiseError(
@@ -152,7 +159,9 @@ class Splitter:
         except csv.Error:
             raise LeastwiseError(
                 f"Line {self.line} of {self.name} starts a cell of more than "
-                f"{csv.field_size_limit():,} characters. Look there for a quote that is not closed."
+                f"{csv.field_size_limit():,} characters. Look there for an unclosed quote.",
+                code="open_quote",
+                line=self.line,
             ) from None
         self.unfinished = "".join(lines[done:])
 
@@ -160,5 +169,7 @@ class Splitter:
         if self.unfinished:
             raise LeastwiseError(
                 f"Line {self.line} of {self.name} opens a quote that is never closed. "
-                "Close it; or, if the file was cut short, fetch or save it again."
+                "Close it; or, if the file was cut short, fetch or save it again.",
+                code="open_quote",
+                line=self.line,
             )

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from leastwise.errors import LeastwiseError
+from leastwise.errors import LeastwiseError, Option
 from leastwise.tables.cells.dates import readings
 from leastwise.tables.cells.numerals import means_no_number, numeral
 from leastwise.tables.column import normalised
@@ -47,7 +47,13 @@ def find_header(rows: Sequence[Row], file: str, header_line: int | None) -> Head
     if header_line is not None:
         filled = [at for at in filled if rows[at][0] >= header_line]
         if not filled or rows[filled[0]][0] != header_line:
-            raise LeastwiseError(f"{file} has nothing on line {header_line}. Check --header-line.")
+            raise LeastwiseError(
+                f"{file} has nothing on line {header_line}. Check ",
+                Option("header_line"),
+                ".",
+                code="bad_header_line",
+                line=header_line,
+            )
     filled = filled[:_SEARCHED]
     body = [rows[at][1] for at in filled[max(1, len(filled) // 3) :][-40:]]
     used, numeric = _profile(body)
@@ -61,8 +67,11 @@ def find_header(rows: Sequence[Row], file: str, header_line: int | None) -> Head
     if header_line is None and _is_data(rows[top][1], numeric, body):
         raise LeastwiseError(
             f"{file} seems to have no header: line {rows[top][0]} holds numbers, not names.\n"
-            f"Add a line of column names, or, if those are the names, give "
-            f"--header-line {rows[top][0]}."
+            f"Add a line of column names, or, if those are the names, give ",
+            Option("header_line", rows[top][0]),
+            ".",
+            code="no_header",
+            line=rows[top][0],
         )
     units = len(below) > 1 and _is_units(rows[below[0]][1], numeric)
     return _layout(rows, top, below[0] if units else top, numeric)

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from leastwise.errors import LeastwiseError
+from leastwise.errors import LeastwiseError, Option
 from leastwise.tables.block import CleaningLog, Event
 from leastwise.tables.cells.numerals import means_no_number, numeral
 from leastwise.tables.column import MARKS, Mark, normalised
@@ -133,8 +133,11 @@ class RowSkipper:
         if len(cells) > self.layout.width or any(map(str.strip, cells[named:])):
             raise self._misfit(
                 row,
-                "Put quotes around any cell that holds the delimiter, "
-                "or check --delimiter and --header-line.",
+                "Put quotes around any cell that holds the delimiter, or check ",
+                Option("delimiter"),
+                " and ",
+                Option("header_line"),
+                ".",
             )
         short = 0 < len(cells) <= self.layout.places[-1]
         if short:
@@ -143,10 +146,13 @@ class RowSkipper:
         self.last_short = row if short else None
         return line, [*cells, *[""] * (self.layout.width - len(cells))]
 
-    def _misfit(self, row: Row, remedy: str) -> LeastwiseError:
+    def _misfit(self, row: Row, *remedy: str | Option) -> LeastwiseError:
         return LeastwiseError(
             f"{self.noun.capitalize()} {row[0]} of {self.file} has {counted(len(row[1]), 'cell')}, "
-            f"but the header has {len(self.layout.header)}.\n{remedy}"
+            f"but the header has {len(self.layout.header)}.\n",
+            *remedy,
+            code="ragged_row",
+            line=row[0],
         )
 
 

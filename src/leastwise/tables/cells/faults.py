@@ -1,0 +1,85 @@
+"""The ways in which a cell can break its column's convention, and what mends each."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leastwise.errors import LeastwiseError, Option
+from leastwise.tables.block import Origin
+from leastwise.tables.column import trim
+from leastwise.tables.source import quoted
+from leastwise.wording import printable
+
+_LONGEST_SUGGESTED = 1000
+
+
+def either(name: str, first: str, second: str) -> tuple[str | Option, ...]:
+    return Option(name, first), " or ", Option(name, second), "."
+
+
+_MARKS, _ORDERS = either("decimal", ".", ","), either("date_order", "dmy", "mdy")
+#: By code, the symptom and the remedy. Without a remedy, the cell is fixed or called missing.
+FAULTS: dict[str, tuple[str | Option, ...]] = {
+    "text_in_numbers": ("has text in it",),
+    "text_in_dates": ("has something that is not a date in it",),
+    "text_in_truths": ("has something other than true or false in it",),
+    "truth_in_numbers": (
+        "has true or false where a number is needed",
+        "Give numbers, such as 1 and 0.",
+    ),
+    "ambiguous_dash": (
+        "has a dash, which among amounts of money can mean zero or unknown",
+        "Say which with ",
+        *either("dash", "zero", "missing"),
+    ),
+    "ambiguous_number": (
+        "has a number that reads two ways",
+        "Give the decimal mark with ",
+        *_MARKS,
+    ),
+    "mixed_decimal_marks": (
+        "has a number that does not go with its decimal mark",
+        "Write the column's numbers in one way, or give the mark with ",
+        *_MARKS,
+    ),
+    "mixed_units": ("mixes units", "Write the whole column in one unit."),
+    "ambiguous_date": ("has a date that reads two ways", "Give the order with ", *_ORDERS),
+    "mixed_date_orders": (
+        "has a date that does not go with its order of day and month",
+        "Write the column's dates in one way, or give the order with ",
+        *_ORDERS,
+    ),
+}
+
+
+class Unreadable(Exception):
+    """Carries a key of `FAULTS`."""
+
+
+class CellError(LeastwiseError):
+    """A cell that breaks its column's convention."""
+
+    @property
+    def column(self) -> str:
+        return self.problem.column
+
+
+def cell_error(code: str, name: str, cell: object, bad: NDArray[Any], origin: Origin) -> CellError:
+    """`bad` marks the rows at fault, of which the first holds `cell`."""
+    symptom, *remedy = FAULTS[code]
+    rows, text = np.flatnonzero(bad), " ".join(trim(str(cell)).split())
+    if not remedy:
+        # Whole or not at all, since a shortened cell would match nothing when pasted.
+        fits = len(text) <= _LONGEST_SUGGESTED and printable(text) == text
+        missing = Option("missing", (text,) if fits else None)
+        remedy = ["Fix those cells, or treat them as missing with ", missing, "."]
+    place = f"{'on' if origin.noun == 'line' else 'in'} {origin.where(rows)}"
+    return CellError(
+        f"{printable(name)} {symptom}: {quoted(cell)} {place}.\n",
+        *remedy,
+        code=code,
+        column=name,
+        value=text,
+        line=int(origin.lines(rows[:1])[0]),
+    )
