@@ -1,4 +1,4 @@
-"""The compiled kernels on other processors, and where they cannot be cached."""
+"""The compiled kernels on other processors."""
 
 import os
 import subprocess
@@ -6,9 +6,9 @@ import sys
 
 import numpy as np
 import pytest
-from numba.core.codegen import get_host_cpu_features
 
 import leastwise as lw
+from leastwise.core.compiled.machine import FEATURES
 
 # Whole numbers, whose products float64 holds exactly.
 PROGRAM = """
@@ -31,15 +31,14 @@ def run(**environment):
     return int(done.stdout)
 
 
-@pytest.mark.skipif("+avx2" not in get_host_cpu_features(), reason="this processor has no AVX2")
-def test_the_kernels_are_right_with_avx2(tmp_path):
+@pytest.mark.skipif("+avx2" not in FEATURES, reason="this processor has no AVX2")
+def test_the_kernels_are_right_with_avx2():
     processor = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma"}
-    assert run(NUMBA_CACHE_DIR=str(tmp_path), **processor) == 4
+    assert run(**processor) == 4
 
 
-def test_the_kernels_are_right_on_any_processor_and_with_nowhere_to_cache_them():
-    nowhere = {"NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator", "NUMBA_CACHE_DIR": ""}
-    assert run(NUMBA_CPU_NAME="generic", **nowhere) == 2
+def test_the_kernels_are_right_on_any_processor():
+    assert run(NUMBA_CPU_NAME="generic") == 2
 
 
 @pytest.mark.parametrize("width", [127, 130, 701])

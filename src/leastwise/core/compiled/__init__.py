@@ -1,5 +1,5 @@
-"""The loops that Numba compiles. Loading them takes about half a second, so small jobs do not.
+"""The loops that Numba compiles. `kernel.py` says how to write one.
 
-Addresses and strides are in bytes. Numba's cache notices only a change to the file that holds the
-kernel, so after editing a helper in another file, delete this folder's `__pycache__`.
+Importing a kernel does not import Numba: only `compiler.py` and `lowering.py` do, and only when
+there is no object code from an earlier run. Addresses and strides are in bytes.
 """

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-import numba
 import numpy as np
 
-from leastwise.core.compiled.kernel import MATRIX, TABLE, inlined, kernel
+from leastwise.core.compiled.arguments import Flags, Matrix, Table
+from leastwise.core.compiled.kernel import inlined, kernel
 from leastwise.core.compiled.simd import (
     LANES,
     WIDTH,
@@ -16,7 +16,7 @@ from leastwise.core.compiled.simd import (
     splat,
     store,
 )
-from leastwise.core.compiled.tiles import add_row, aligned, as_floats, describe, read
+from leastwise.core.compiled.tiles import add_row, address_of, aligned, as_floats, describe, read
 from leastwise.core.dd import Array
 
 TILE_ROWS = 128
@@ -78,15 +78,11 @@ def _store_four(address: int, vectors: Any) -> None:
     store(address + 3 * WIDTH, vectors[3])
 
 
-@kernel(TABLE, MATRIX, MATRIX, MATRIX, MATRIX, numba.boolean[::1])
+@kernel
 def _estimate(
-    sources: Array, bounds: Array, matrix: Array, tile: Array, results: Array, outside: Array
+    sources: Table, bounds: Matrix, matrix: Matrix, tile: Matrix, results: Matrix, outside: Flags
 ) -> None:
-    scratch, out, width = (
-        numba.intp(tile.ctypes.data),
-        numba.intp(results.ctypes.data),
-        len(sources),
-    )
+    scratch, out, width = address_of(tile), address_of(results), len(sources)
     for start in range(0, len(outside), TILE_ROWS):
         first = min(start, len(outside) - TILE_ROWS)  # The last tile overlaps the one before.
         _centre_tile(sources, bounds, first, scratch)

@@ -2,19 +2,10 @@
 
 from typing import Any
 
-import numba
 import numpy as np
 
-from leastwise.core.compiled.kernel import (
-    CUBE,
-    FLOATS,
-    INDICES,
-    MATRIX,
-    NUMBERS,
-    TABLE,
-    inlined,
-    kernel,
-)
+from leastwise.core.compiled.arguments import Cube, Floats, Indices, Matrix, Table
+from leastwise.core.compiled.kernel import inlined, kernel
 from leastwise.core.compiled.simd import (
     LANES,
     WIDTH,
@@ -24,7 +15,7 @@ from leastwise.core.compiled.simd import (
     splat,
     store,
 )
-from leastwise.core.compiled.tiles import add_row, load_tile, write_roots
+from leastwise.core.compiled.tiles import add_row, address_of, load_tile, write_roots
 from leastwise.core.dd import Array
 
 BLOCK = 4
@@ -108,21 +99,19 @@ def _bank(running: int, banked: int) -> None:
     store(running, value - (after - before))
 
 
-@kernel(
-    TABLE, TABLE, FLOATS, FLOATS, INDICES, numba.intp, numba.intp, NUMBERS, MATRIX, CUBE, MATRIX
-)
+@kernel
 def accumulate(
-    sources: Array,
-    plan: Array,
-    shifts: Array,
-    weights: Array,
-    rows: Array,
+    sources: Table,
+    plan: Table,
+    shifts: Floats,
+    weights: Floats,
+    rows: Indices,
     start: int,
     stop: int,
-    numbers: Array,
-    tile: Array,
-    summaries: Array,
-    products: Array,
+    numbers: Indices,
+    tile: Matrix,
+    summaries: Cube,
+    products: Matrix,
 ) -> None:
     """Add rows `start` to `stop` (of `rows`, if any are given) to `summaries` and `products`.
 
@@ -131,8 +120,8 @@ def accumulate(
     with a column for the weights' roots. A column's summary is its running sum, minimum, maximum
     and banked sum; `products` are the running ones and the banked ones.
     """
-    roots, pitch, has_squares = numba.intp(tile.ctypes.data), tile.strides[0], False
-    summary, running = numba.intp(summaries.ctypes.data), numba.intp(products.ctypes.data)
+    roots, pitch, has_squares = address_of(tile), tile.strides[0], False
+    summary, running = address_of(summaries), address_of(products)
     for column in range(len(sources)):
         has_squares |= sources[column, 4] == 0
     fetching = len(plan) == 0 and len(rows) == 0
@@ -158,8 +147,8 @@ def accumulate(
         _multiply_tile(sources, first, (roots + pitch, pitch, padded), fetching, running)
 
 
-@kernel(FLOATS, MATRIX)
-def unpack(products: Array, out: Array) -> None:
+@kernel
+def unpack(products: Floats, out: Matrix) -> None:
     """Mirror a lower triangle of blocks into all but the first row and column of `out`."""
     width = len(out) - 1
     for band in range(0, width, 16):

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from leastwise.core.compiled.kernel import CUBE, FLOATS, INDICES, MATRIX, inlined, kernel
+from leastwise.core.compiled.arguments import Cube, Floats, Indices, Matrix
+from leastwise.core.compiled.kernel import inlined, kernel
 from leastwise.core.compiled.simd import fused
-from leastwise.core.dd import Array
 
 
 @inlined
@@ -21,8 +21,8 @@ def _times(a: float, a_low: float, b: float, b_low: float) -> tuple[float, float
     return a * b, fused(a, b, -a * b) + (a * b_low + a_low * b)
 
 
-@kernel(MATRIX, MATRIX, CUBE, CUBE)
-def add_outers(high: Array, low: Array, lefts: Array, rights: Array) -> None:
+@kernel
+def add_outers(high: Matrix, low: Matrix, lefts: Cube, rights: Cube) -> None:
     """Add outer products to a double-double matrix. The factors are (high or low, which, entry)."""
     for i in range(len(high)):
         for k in range(lefts.shape[1]):
@@ -32,8 +32,8 @@ def add_outers(high: Array, low: Array, lefts: Array, rights: Array) -> None:
                 high[i, j], low[i, j] = _plus(high[i, j], low[i, j], more, more_low)
 
 
-@kernel(FLOATS, FLOATS, FLOATS, INDICES, MATRIX)
-def add_by_key(left: Array, right: Array, weights: Array, keys: Array, sums: Array) -> None:
+@kernel
+def add_by_key(left: Floats, right: Floats, weights: Floats, keys: Indices, sums: Matrix) -> None:
     """Add left × right × weight to `sums[key]`, in double-double. An empty factor is ones."""
     for row in range(len(keys)):
         high, low = (right[row] if len(right) else 1.0), 0.0

@@ -76,6 +76,11 @@ def aligned(*shape: int) -> Array:
 
 
 @inlined
+def address_of(array: Array) -> Any:
+    return np.intp(array.ctypes.data)
+
+
+@inlined
 def read(address: int, stride: int, size: int) -> Any:
     """A vector's worth of one column."""
     if size == 8:
