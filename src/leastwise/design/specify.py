@@ -7,8 +7,9 @@ from numbers import Integral
 
 from leastwise.design.expressions import Expression, Variable, variables
 from leastwise.design.limits import MOST_TERMS
+from leastwise.design.pay_names import is_pay, meaning, trait
 from leastwise.design.terms import Design, Numeric, Term, factor_for, term_name, term_variables
-from leastwise.errors import LeastwiseError, Problem
+from leastwise.errors import LeastwiseError, Option, Problem
 from leastwise.tables import Column
 from leastwise.tables.formats.arrays import AnyTable
 from leastwise.wording import listing
@@ -37,6 +38,7 @@ class _Defaults:
     def __init__(self, table: AnyTable, reserved: Iterable[str]) -> None:
         self.table, self.reserved = table, set(reserved)
         self.left_out: dict[str, str] = {}
+        self.unfit_for_pay: dict[str, str] = {}
         self.notes: list[Problem] = []
         self.chose_predictors = False
 
@@ -55,6 +57,19 @@ class _Defaults:
         self.left_out = {name: reason for name, reason in reasons.items() if reason}
         return [name for name, reason in reasons.items() if not reason]
 
+    def safe_predictors(self, target: str) -> list[str]:
+        """The predictors when none were asked for: for pay, never a trait or more pay."""
+        usable = self.predictors([target])
+        if is_pay(target):
+            reasons = {name: _unfit_for_pay(self.table.column(name)) for name in usable}
+            self.unfit_for_pay = {name: reason for name, reason in reasons.items() if reason}
+        if self.unfit_for_pay:
+            self.notes.insert(0, _left_out_for_pay(target, self.unfit_for_pay))
+        usable = [name for name in usable if name not in self.unfit_for_pay]
+        if traits := [name for name in usable if trait(name, about_pay=False)]:
+            self.notes.append(_traits_taken(traits))
+        return usable
+
     def report(self, used: Sequence[str]) -> list[Problem]:
         notes = list(self.notes)
         if self.chose_predictors and used:
@@ -65,6 +80,37 @@ class _Defaults:
                 Problem("columns_left_out", f"Not used as predictors: {listing(out, 12)}.")
             )
         return notes
+
+
+def _unfit_for_pay(column: Column) -> str | None:
+    if trait(column.name):
+        return "a protected trait"
+    found = meaning(column.name)
+    # Overtime may be an amount, or a yes or no.
+    if found and found.kind in ("pay", "part") and (found.sure or column.kind == "number"):
+        return "also pay"
+    return None
+
+
+def _left_out_for_pay(target: str, reasons: dict[str, str]) -> Problem:
+    names = listing([f"{name} ({why})" for name, why in reasons.items()], 12)
+    return Problem(
+        "left_out_for_pay",
+        f"Left out, since {target} is pay: {names}. To use one, name it in a formula or with ",
+        Option("features"),
+        ".",
+    )
+
+
+def _traits_taken(names: list[str]) -> Problem:
+    what = "is a protected trait" if len(names) == 1 else "are protected traits"
+    return Problem(
+        "trait_taken",
+        f"{listing(names, 12)} {what}, and taken by default. If the estimates will decide "
+        "something about people, choose the predictors with ",
+        Option("features"),
+        ".",
+    )
 
 
 def specify(
@@ -118,8 +164,9 @@ def _from_names(
             f"The target, {target}, holds text, and must be numbers. "
             "Name a numeric column with -y (target= in Python)."
         )
-    if features is None and not (named := defaults.predictors([target])):
-        reasons = [f"{name} is {why}" for name, why in defaults.left_out.items()]
+    if features is None and not (named := defaults.safe_predictors(target)):
+        left_out = defaults.unfit_for_pay | defaults.left_out
+        reasons = [f"{name} is {why}" for name, why in left_out.items()]
         raise LeastwiseError(
             f"There is nothing to predict {target} from: "
             f"{listing(reasons) or 'the table has no other column'}. Name predictors with -x."
