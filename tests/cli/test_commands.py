@@ -252,10 +252,7 @@ def test_the_nested_test_names_its_models_outside_the_table(run):
 
 
 def test_unusual_and_gap_say_what_was_taken_by_default(run):
-    assert (
-        "The model is Salary ~ Department + Level + Years."
-        in run("unusual", "pay.csv").words
-    )
+    assert "The model is Salary ~ Department + Level + Years." in run("unusual", "pay.csv").words
     assert "The target is the last column, Salary." in run("gap", "pay.csv", "--of", "Gender").words
 
 
