@@ -181,3 +181,28 @@ def test_any_text_gives_a_fit_or_our_own_error(formula):
         assert str(error)
     else:
         assert lw.fit(STAFF, fit.formula).to_dict()["terms"] == fit.to_dict()["terms"]
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [("Clrek", "Clerk"), ("Enginer", "Engineer"), ("Buyer", None), ("Band 7", None)],
+)
+def test_the_nearest_level_is_named_only_for_a_likely_misspelling(typed, meant):
+    fit = lw.fit({"t": ["Clerk", "Engineer", "Band 6"] * 3, "y": np.arange(9.0)}, "y ~ t")
+    with pytest.raises(lw.LeastwiseError) as caught:
+        fit.predict({"t": [typed]})
+    problem = caught.value.problem
+    assert (problem.code, problem.column, problem.value) == ("unseen_level", "t", typed)
+    assert (f'nearest is "{meant}"' in str(caught.value)) == ("nearest" in str(caught.value))
+    assert ("nearest" in str(caught.value)) == bool(meant)
+
+
+@pytest.mark.parametrize(
+    ("x", "facts"),
+    [(np.inf, ("infinite", "x", "")), (0.0, ("undefined", "log(x)", "the log of zero or less"))],
+)
+def test_an_error_about_a_value_carries_its_facts(x, facts):
+    with pytest.raises(lw.LeastwiseError) as caught:
+        lw.fit({"x": [1.0, 2.0, x], "y": [1, 2, 4]}, "y ~ log(x)")
+    problem = caught.value.problem
+    assert (problem.code, problem.column, problem.value) == facts

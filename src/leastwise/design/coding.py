@@ -55,10 +55,28 @@ def find_level(column: str, typed: str, levels: Sequence[Level]) -> int:
         found = [index for index, label in enumerate(labels) if same(label) == same(typed)]
         if len(found) == 1:
             return found[0]
+    meant = likely_meant(typed, labels)
+    advice = "Give one that it has." if meant is None else f'The nearest is "{meant}".'
     raise LeastwiseError(
-        f'{column} has no level "{typed[:80]}" in the fitted rows. '
-        f'The nearest is "{nearest(typed, labels)}".'
+        f'{column} has no level "{typed[:80]}" in the fitted rows. {advice}',
+        code="unseen_level",
+        column=column,
+        value=typed[:80],
     )
+
+
+def likely_meant(typed: str, labels: Sequence[str]) -> str | None:
+    """The label that `typed` misspells, if any. Another number is another level, not a slip."""
+    from difflib import SequenceMatcher
+
+    digits = [*filter(str.isdigit, typed)]
+    near = nearest(typed, (label for label in labels if [*filter(str.isdigit, label)] == digits))
+    if near is None:
+        return None
+    a, b = normalised(typed)[:200], normalised(near)[:200]
+    shared = sum(run.size for run in SequenceMatcher(None, a, b).get_matching_blocks())
+    slips = max(len(a), len(b)) - shared
+    return near if slips <= min(shared, 1 + (shared >= 6)) else None
 
 
 def _as_number(text: str) -> float:

@@ -170,7 +170,9 @@ def _is_finite_matrix(block: Block, window: slice) -> bool:
 def _refuse_bad_numbers(block: Block, name: str, values: Array, wanted: Array, start: int) -> None:
     if (rows := np.flatnonzero(wanted & np.isinf(values))).size:
         raise LeastwiseError(
-            f"{name} is infinite on {block.where(rows + start)}. Fix or remove those values."
+            f"{name} is infinite on {block.where(rows + start)}. Fix or remove those values.",
+            code="infinite",
+            column=name,
         )
     if isinstance(block, ArrayBlock):
         raise LeastwiseError(
@@ -237,5 +239,8 @@ class _NumericColumns:
         where = self.block.where(np.arange(self.block.height)[self.used][bad])
         raise LeastwiseError(
             f"{name} has no value on {where}: that is {cause}. "
-            "Fix or remove those rows, or change the formula."
+            "Fix or remove those rows, or change the formula.",
+            code="undefined",
+            column=name,
+            value=cause,
         )

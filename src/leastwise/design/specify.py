@@ -26,8 +26,9 @@ def column_name(option: str, given: object) -> str:
     """The name that an option was given. Passing the column itself is a common slip."""
     if not isinstance(given, str | Integral):
         raise LeastwiseError(
-            f"{option} takes the name of a column, and was given {type(given).__name__}. "
-            "Put the values in the data as a column, and give its name."
+            Option(option),
+            f" takes the name of a column, and was given {type(given).__name__}. "
+            "Put the values in the data as a column, and give its name.",
         )
     return str(given)
 
@@ -46,7 +47,9 @@ class _Defaults:
         taken = self.reserved | set(features)
         free = [name for name in self.table.names if name not in taken]
         if not free:
-            raise LeastwiseError("No column is left to be the target. Name one with -y.")
+            raise LeastwiseError(
+                "No column is left to be the target. Name one with ", Option("target"), "."
+            )
         self.notes.append(Problem("default_target", f"The target is the last column, {free[-1]}."))
         return free[-1]
 
@@ -161,15 +164,19 @@ def _from_names(
     target = table.resolve(column_name("target", target))
     if table.column(target).kind == "text":
         raise LeastwiseError(
-            f"The target, {target}, holds text, and must be numbers. "
-            "Name a numeric column with -y (target= in Python)."
+            f"The target, {target}, holds text, and must be numbers. Name a numeric column with ",
+            Option("target"),
+            ".",
+            column=target,
         )
     if features is None and not (named := defaults.safe_predictors(target)):
         left_out = defaults.unfit_for_pay | defaults.left_out
         reasons = [f"{name} is {why}" for name, why in left_out.items()]
         raise LeastwiseError(
             f"There is nothing to predict {target} from: "
-            f"{listing(reasons) or 'the table has no other column'}. Name predictors with -x."
+            f"{listing(reasons) or 'the table has no other column'}. Name predictors with ",
+            Option("features"),
+            ".",
         )
     return Variable(target), [(factor_for(table, name),) for name in named]
 
