@@ -1,7 +1,8 @@
-"""Both kernels and the grouped primitive, against products in exact arithmetic."""
+"""The kernels and the grouped primitive, against products in exact arithmetic."""
 
 import numpy as np
 import pytest
+import scipy.sparse
 from oracles import exact_products, rational
 
 from leastwise.core.columns import Columns
@@ -9,8 +10,16 @@ from leastwise.core.folds import deal
 from leastwise.core.groups import products_by_key
 from leastwise.core.moments import Keys, accumulate
 
-both_kernels = pytest.mark.parametrize("fast", [False, True], ids=["precise", "fast"])
 with_and_without_weights = pytest.mark.parametrize("weighted", [False, True])
+
+
+@pytest.fixture(params=["sliced", "compiled", "fast"])
+def fast(request, monkeypatch):
+    """Each kernel in turn, whatever the size."""
+    least = 0 if request.param == "compiled" else np.inf
+    for module in ("columns", "precise", "moments"):
+        monkeypatch.setattr(f"leastwise.core.{module}.COMPILED_FROM_CELLS", least)
+    return request.param == "fast"
 
 
 def unaligned(matrix):
@@ -67,7 +76,6 @@ def assert_kernel_is_right(matrix, weights, fast):
     assert moments.high[0].tolist() == z.max(axis=0).tolist()
 
 
-@both_kernels
 @with_and_without_weights
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_any_layout_and_type_gives_the_exact_products(layout, weighted, fast):
@@ -75,21 +83,18 @@ def test_any_layout_and_type_gives_the_exact_products(layout, weighted, fast):
     assert_kernel_is_right(LAYOUTS[layout](matrix), weights, fast)
 
 
-@both_kernels
 @with_and_without_weights
 @pytest.mark.parametrize("width", [1, 2, 3, 4, 7, 8, 9, 39, 40, 159, 160, 300])
 def test_any_width_gives_the_exact_products(width, weighted, fast):
     assert_kernel_is_right(*sample(263, width, weighted), fast)
 
 
-@both_kernels
 @with_and_without_weights
 @pytest.mark.parametrize("height", [1, 2, 7, 127, 128, 129, 257, 4099])
 def test_any_height_gives_the_exact_products(height, weighted, fast):
     assert_kernel_is_right(*sample(height, 3, weighted), fast)
 
 
-@both_kernels
 @pytest.mark.parametrize("shape", [(400_003, 3), (9_001, 170)])
 def test_rows_shared_between_threads_are_each_counted_once(shape, fast):
     matrix = np.random.default_rng(0).integers(0, 50, shape).astype(float)
@@ -106,7 +111,6 @@ def test_rounding_does_not_pile_up_when_values_repeat(dtype):
     assert_products(found, exact_products(few) * 300_000, 4e-15)
 
 
-@both_kernels
 @with_and_without_weights
 def test_products_by_key_are_exact_for_groups_of_any_scale(weighted, fast):
     matrix, weights = sample(1500, 2, weighted)
@@ -119,7 +123,6 @@ def test_products_by_key_are_exact_for_groups_of_any_scale(weighted, fast):
     assert not found.hi[3].any()
 
 
-@both_kernels
 @pytest.mark.parametrize("height", [60, 30_001])
 def test_merged_halves_equal_the_whole_with_groups_matched_by_name(height, fast):
     matrix = np.random.default_rng(0).integers(0, 50, (height, 2)).astype(float)
@@ -133,6 +136,37 @@ def test_merged_halves_equal_the_whole_with_groups_matched_by_name(height, fast)
     assert list(merged.groups) == ["a", "b", "c"]
     for index, rows in enumerate([z, z[1::2], z[::2]]):
         assert (merged.tables[0, 0].hi[index] == rows.T @ rows).all()
+
+
+@with_and_without_weights
+@pytest.mark.parametrize("fast", ["sliced", "compiled"], indirect=True)
+def test_precise_products_hold_for_columns_of_any_scale_or_offset(weighted, fast):
+    matrix, weights = sample(700, 5, weighted)
+    matrix = matrix * [1e-120, 1e120, 1, 1, 0] + [0, 0, 1e12, 0, 0]
+    matrix[5, 3] = 1e15
+    found = accumulate(Columns([matrix], 700), weights, fast=fast).tables[0, 0][0]
+    assert_products(found, exact_products(matrix, weights), 1e-29)
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+@pytest.mark.parametrize("form", [np.asarray, scipy.sparse.csr_array])
+def test_a_value_that_is_not_a_number_shows_in_the_result(bad, form, fast):
+    matrix, _ = sample(301, 3, False)
+    matrix[300, 1] = bad
+    assert not accumulate(Columns([form(matrix)], 301), fast=fast).finite
+
+
+@with_and_without_weights
+def test_sparse_rows_give_the_exact_products_even_with_repeated_entries(weighted, fast):
+    matrix, weights = sample(301, 7, weighted)
+    matrix[:, 1:6] *= np.random.default_rng(0).random((301, 5)) < [0, 0.1, 0.1, 0.5, 0.9]
+    halves = scipy.sparse.csr_array(np.tile(matrix[:, :6] / 2, 2))
+    twice = scipy.sparse.csr_array((halves.data, halves.indices % 6, halves.indptr), (301, 6))
+    moments = accumulate(Columns([twice, matrix[:, 6]], 301), weights, fast=fast)
+    assert_products(moments.tables[0, 0][0], exact_products(matrix, weights), 1e-29)
+    assert moments.low[0, 1:].tolist() == matrix.min(axis=0).tolist()
+    assert moments.high[0, 1:].tolist() == matrix.max(axis=0).tolist()
+    assert twice.nnz == halves.nnz
 
 
 def test_each_run_of_rows_goes_one_to_each_fold_however_it_is_chunked():

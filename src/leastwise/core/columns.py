@@ -5,10 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from leastwise.core.dd import Array
+
+#: A precise job on fewer cells is done by NumPy, so that a small fit never waits for a compiler.
+COMPILED_FROM_CELLS = 200_000
 
 
 @contextmanager
@@ -25,16 +29,32 @@ def unbuffered() -> Iterator[None]:
 class Columns:
     """Vectors and matrices side by side, after an implied column of ones at index 0.
 
-    `residues` holds, by column index, what float64 could not hold of a computed column.
+    `residues` holds, by column index, what float64 could not hold of a computed column. The first
+    panel may be a SciPy CSR matrix, if the columns go with no factor.
     """
 
     def __init__(
-        self, panels: Sequence[Array], height: int, residues: Mapping[int, Array] | None = None
+        self, panels: Sequence[Any], height: int, residues: Mapping[int, Array] | None = None
     ) -> None:
         self.panels = [panel[:, None] if panel.ndim == 1 else panel for panel in panels]
         self.residues = residues or {}
         self.height = height
         self.width: int = 1 + sum(panel.shape[1] for panel in self.panels)
+
+    @property
+    def is_sparse(self) -> bool:
+        return bool(self.panels) and not isinstance(self.panels[0], np.ndarray)
+
+    @property
+    def sparse_pairs(self) -> int:
+        """How many products of non-zero cells the rows have."""
+        counts = np.diff(self.panels[0].indptr) + float(self.width - self.panels[0].shape[1])
+        return int(counts @ (counts + 1)) // 2
+
+    @property
+    def is_bulky(self) -> bool:
+        """Whether precise products are best left to compiled code."""
+        return self.height * self.width >= COMPILED_FROM_CELLS and not self.residues
 
     @cached_property
     def _vectors(self) -> list[Array]:
@@ -49,6 +69,8 @@ class Columns:
     def take(self, rows: slice | Array) -> Columns:
         """Some of the rows; a slice copies nothing."""
         height = len(range(self.height)[rows]) if isinstance(rows, slice) else len(rows)
+        if isinstance(rows, slice) and range(self.height)[rows] == range(self.height):
+            return self
         residues = {index: residue[rows] for index, residue in self.residues.items()}
         return Columns([panel[rows] for panel in self.panels], height, residues)
 
@@ -59,7 +81,8 @@ class Columns:
         values[0] = 1
         at = 1
         for panel in self.panels:
-            values[at : at + panel.shape[1]] = panel[rows].T
+            part = panel[rows] if isinstance(panel, np.ndarray) else panel[rows].toarray()
+            values[at : at + panel.shape[1]] = part.T
             at += panel.shape[1]
         if not self.residues:
             return values, None

@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from leastwise.core import precise
+from leastwise.core.columns import COMPILED_FROM_CELLS
 from leastwise.core.dd import DD, Array
 from leastwise.core.moments import Moments, joint_factors
 
@@ -74,8 +75,8 @@ class Gram:
             return self.matrix.hi
         sums, squares = self.matrix[0], self.matrix.hi.diagonal()
         far = 1 + np.flatnonzero((self.means.hi * sums.hi > 0.75 * squares)[1:])
-        if len(far) > _MANY_COLUMNS and self.roughness.any():
-            # The fast kernel made these products, so Numba is worth having.
+        is_compiled = self.roughness.any() or self.matrix.hi.size >= COMPILED_FROM_CELLS
+        if len(far) > _MANY_COLUMNS and is_compiled:
             from leastwise.core.fast import plus_outers
 
             plus_outers(centred := self.matrix.apply(np.array), -self.means[None], sums[None])
@@ -139,8 +140,13 @@ class Gram:
         Both are small differences of large products, so those are taken in double-double.
         """
         direction = np.append(coefficients, -1.0)
-        pull = precise.product(self.scaled(), DD((direction / self.scales)[None])).hi[:, 0]
-        pull /= self.scales
+        if self.matrix.hi.size >= COMPILED_FROM_CELLS:
+            from leastwise.core.bulk import combination
+
+            pull = combination(self.matrix, direction)
+        else:
+            pull = precise.product(self.scaled(), DD((direction / self.scales)[None])).hi[:, 0]
+            pull /= self.scales
         return max(float(direction @ pull), 0.0), pull[:-1]
 
 

@@ -33,7 +33,7 @@ def products_by_key(
     """Σ w·left·rightᵀ over the rows of each key, shaped (key, left, right)."""
     if weights is None and not any(left) and not any(right):
         return DD(np.bincount(keys, minlength=key_count).astype(np.float64)[:, None, None])
-    by_key = _compiled_sums if compiled else _sliced_sums
+    by_key = _compiled_sums if compiled or columns.is_bulky else _sliced_sums
     sums = by_key(columns, list(left), list(right), weights, keys, key_count)
     if left == right:
         above, beside = np.triu_indices(len(left), 1)

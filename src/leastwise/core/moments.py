@@ -17,12 +17,12 @@ from typing import NamedTuple
 import numpy as np
 
 from leastwise.core import precise
-from leastwise.core.columns import Columns, unbuffered
+from leastwise.core.columns import COMPILED_FROM_CELLS, Columns, unbuffered
 from leastwise.core.dd import DD, Array
 from leastwise.core.groups import products_by_key, sorted_runs
 from leastwise.core.threads import ordered_map
 
-# Below this many cells the precise kernel finishes before Numba would have loaded.
+#: Up to this many cells the precise kernel is promised.
 FAST_FROM_CELLS = 1_000_000
 _LARGE_GROUP_CELLS = 20_000
 
@@ -107,6 +107,11 @@ class Moments:
         """All groups, or all but one, as one."""
         chosen = np.arange(len(self.groups)) != without
 
+        def added(table: DD) -> DD:
+            if table.hi[0].size < COMPILED_FROM_CELLS:
+                return table[chosen].sum()
+            return precise.total([table[index] for index in np.flatnonzero(chosen)])
+
         def total(array: Array) -> Array:
             return np.asarray(array[chosen].sum(axis=0, keepdims=True))
 
@@ -114,7 +119,7 @@ class Moments:
             parts=self.parts,
             groups=[""],
             levels=self.levels,
-            tables={pair: table[chosen].sum()[None] for pair, table in self.tables.items()},
+            tables={pair: added(table)[None] for pair, table in self.tables.items()},
             counts=[total(count) for count in self.counts],
             log_weight=total(self.log_weight),
             roughness=total(self.roughness),
@@ -130,8 +135,7 @@ class Moments:
             for factor, labels in self.levels.items()
         }
         a, b = self._widened(groups, levels), other._widened(groups, levels)
-        with np.errstate(all="ignore"):
-            tables = {pair: table + b.tables[pair] for pair, table in a.tables.items()}
+        tables = {pair: precise.total([mine, b.tables[pair]]) for pair, mine in a.tables.items()}
         return Moments(
             parts=self.parts,
             groups=groups,
@@ -259,7 +263,7 @@ def _plain_moments(
     )
     if groups is None or not columns.height:
         return plain
-    if columns.height * width < _LARGE_GROUP_CELLS * size:
+    if columns.height * width < _LARGE_GROUP_CELLS * size and not columns.is_sparse:
         _fill_small_groups(plain, columns, weights, groups.codes.astype(np.intp), fast)
         return plain
     order, starts = sorted_runs(groups.codes)
@@ -273,7 +277,7 @@ def _one_group(columns: Columns, weights: Array | None, rows: Array | None, fast
     count = columns.height if rows is None else len(rows)
     own = weights if rows is None or weights is None else weights[rows]
     total, log_weight = (count, 0.0) if own is None else _sum_and_log_sum(own)
-    if fast:
+    if fast and not columns.is_sparse:
         from leastwise.core.fast import cross_products
 
         table, low, high, roughness = cross_products(columns, weights, rows, total)

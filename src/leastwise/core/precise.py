@@ -5,13 +5,13 @@ cuts each column into slices of a few bits on a common grid; products of slices,
 are then exact in float64, and only the last, tiny remainder is rounded.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import reduce
 from operator import add
 
 import numpy as np
 
-from leastwise.core.columns import Columns, unbuffered
+from leastwise.core.columns import COMPILED_FROM_CELLS, Columns, unbuffered
 from leastwise.core.dd import DD, Array, two_product
 from leastwise.core.threads import ordered_map
 
@@ -92,6 +92,16 @@ def product(a: DD, b: DD) -> DD:
     return _added(_levels(a.hi[run], a.lo[run], b.hi[run], b.lo[run]) for run in runs)
 
 
+def total(terms: Sequence[DD]) -> DD:
+    """The sum of arrays of one shape."""
+    if terms[0].hi.size < COMPILED_FROM_CELLS:
+        with np.errstate(all="ignore"):
+            return reduce(add, terms)
+    from leastwise.core import bulk
+
+    return bulk.total(terms)
+
+
 def weighted(values: Array, residues: Array | None, weights: Array) -> DD:
     """Values times weights, exactly; the usual root of the weight would round."""
     return two_product(values, weights) if residues is None else DD(values, residues) * weights
@@ -99,6 +109,10 @@ def weighted(values: Array, residues: Array | None, weights: Array) -> DD:
 
 def cross_products(columns: Columns, weights: Array | None) -> tuple[DD, Array, Array]:
     """ZᵀWZ for Z = [1, columns], and each column's minimum and maximum."""
+    if columns.is_bulky:
+        from leastwise.core import bulk
+
+        return bulk.cross_products(columns, weights)
     step = max(_CACHED_CELLS // columns.width, min(4096, 512 + 8 * columns.width))
     span = step * max(1, _SPAN_CELLS // (step * columns.width))
 

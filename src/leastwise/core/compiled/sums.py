@@ -1,5 +1,7 @@
 """Sums in double-double, where a fused multiply-add makes a product exact in two operations."""
 
+from typing import Any
+
 import numpy as np
 
 from leastwise.core.compiled.arguments import Cube, Floats, Indices, Matrix
@@ -8,8 +10,8 @@ from leastwise.core.compiled.simd import fused
 
 
 @inlined
-def _plus(high: float, low: float, more_high: float, more_low: float) -> tuple[float, float]:
-    """The sum of two double-doubles."""
+def plus(high: Any, low: Any, more_high: Any, more_low: Any) -> tuple[Any, Any]:
+    """The sum of two double-doubles, or of two vectors of them."""
     total = high + more_high
     added = total - high
     error = (high - (total - added)) + (more_high - added) + (low + more_low)
@@ -17,8 +19,24 @@ def _plus(high: float, low: float, more_high: float, more_low: float) -> tuple[f
 
 
 @inlined
-def _times(a: float, a_low: float, b: float, b_low: float) -> tuple[float, float]:
+def times(a: float, a_low: float, b: float, b_low: float) -> tuple[float, float]:
     return a * b, fused(a, b, -a * b) + (a * b_low + a_low * b)
+
+
+@kernel
+def add_into(high: Floats, low: Floats, more_high: Floats, more_low: Floats) -> None:
+    for i in range(len(high)):
+        high[i], low[i] = plus(high[i], low[i], more_high[i], more_low[i])
+
+
+@kernel
+def add_rows(high: Matrix, low: Matrix, factors: Floats, out: Matrix) -> None:
+    """Add each row of a double-double matrix, times its factor, to `out`'s highs and lows."""
+    for i in range(len(high)):
+        factor = factors[i]
+        for j in range(high.shape[1]):
+            more, more_low = times(high[i, j], low[i, j], factor, 0.0)
+            out[0, j], out[1, j] = plus(out[0, j], out[1, j], more, more_low)
 
 
 @kernel
@@ -28,8 +46,8 @@ def add_outers(high: Matrix, low: Matrix, lefts: Cube, rights: Cube) -> None:
         for k in range(lefts.shape[1]):
             left, left_low = lefts[0, k, i], lefts[1, k, i]
             for j in range(high.shape[1]):
-                more, more_low = _times(left, left_low, rights[0, k, j], rights[1, k, j])
-                high[i, j], low[i, j] = _plus(high[i, j], low[i, j], more, more_low)
+                more, more_low = times(left, left_low, rights[0, k, j], rights[1, k, j])
+                high[i, j], low[i, j] = plus(high[i, j], low[i, j], more, more_low)
 
 
 @kernel
@@ -38,8 +56,8 @@ def add_by_key(left: Floats, right: Floats, weights: Floats, keys: Indices, sums
     for row in range(len(keys)):
         high, low = (right[row] if len(right) else 1.0), 0.0
         if len(left):
-            high, low = _times(high, low, left[row], 0.0)
+            high, low = times(high, low, left[row], 0.0)
         if len(weights):
-            high, low = _times(high, low, weights[row], 0.0)
+            high, low = times(high, low, weights[row], 0.0)
         key = np.uintp(keys[row])
-        sums[key, 0], sums[key, 1] = _plus(sums[key, 0], sums[key, 1], high, low)
+        sums[key, 0], sums[key, 1] = plus(sums[key, 0], sums[key, 1], high, low)
