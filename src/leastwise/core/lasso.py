@@ -1,0 +1,148 @@
+"""The lasso and the elastic net, from cross-products.
+
+The loss is RSS/2n + penalty × (l1_ratio·|β|₁ + (1 − l1_ratio)·|β|²/2), where n is the total weight
+and, if the columns are standardised, β is measured in their standard deviations.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from leastwise.core.centred import Centred, pooled
+from leastwise.core.compiled.active_set import follow_path
+from leastwise.core.dd import Array
+from leastwise.core.gram import Gram
+from leastwise.core.threads import ordered_map
+
+#: The most by which an answer may miss its optimality conditions, in correlations.
+TOLERANCE = 1e-10
+_INTERPRETED_WORK = 2_000
+_LEAST_L1_RATIO = 1e-3
+
+
+@dataclass(frozen=True, eq=False)
+class Optimum:
+    """`coefficients` has the intercept's place first.
+
+    `violation` is the most by which they miss the optimality conditions, in correlations with the
+    target. `amplification` is about the norm of the inverse of the kept columns' correlations.
+    """
+
+    coefficients: Array
+    rss: float
+    violation: float
+    amplification: float
+
+
+@dataclass(frozen=True)
+class Penalty:
+    """The shape of a penalty, whose size is given to each method."""
+
+    l1_ratio: float = 1.0
+    standardize: bool = True
+    positive: bool = False
+
+    def grid(self, rows: Centred, count: int, span: float) -> Array:
+        """From the least penalty that keeps nothing down to `span` times that, in equal ratios."""
+        largest = _Problem(self, rows).largest / max(self.l1_ratio, _LEAST_L1_RATIO)
+        return (largest or 1.0) * np.geomspace(1, span, count)
+
+    def path(self, rows: Centred, penalties: Array) -> Array:
+        """A row of slopes for each of the penalties, which fall."""
+        problem = _Problem(self, rows)
+        slopes: Array = problem.follow(penalties) * problem.units
+        return slopes
+
+    def held_out(self, splits: Sequence[tuple[Sequence[Centred], Centred]], grid: Array) -> Array:
+        """The test rows' RSS by split and penalty. A split is (parts to fit, rows to test)."""
+
+        def errors(split: tuple[Sequence[Centred], Centred]) -> Array:
+            train = pooled(split[0])
+            return split[1].squared_errors(self.path(train, grid), train)
+
+        return np.array(list(ordered_map(errors, splits)))
+
+    def solve(self, gram: Gram, penalty: float) -> Optimum:
+        """The optimum, refined and checked against the products in double-double."""
+        problem = _Problem(self, Centred.of(gram))
+        slopes = problem.follow(np.array([penalty]))[0]
+        active, root = problem.active, problem.inverse_root()
+        for steps_left in (2, 1, 0):
+            rss, pulls = problem.pulls(gram, slopes, penalty)
+            step = (root @ pulls[active]) @ root
+            if not steps_left or (np.abs(step) <= 4e-16 * np.abs(slopes[active])).all():
+                break
+            moved = slopes[active] + step
+            slopes[active] = np.where(moved * slopes[active] > 0, moved, 0)
+        coefficients = with_intercept(problem.rows, slopes * problem.units)
+        amplification = float(np.einsum("ij,ij->j", root, root).sum())
+        return Optimum(coefficients, rss, float(np.abs(pulls).max(initial=0)), amplification)
+
+
+def with_intercept(rows: Centred, slopes: Array) -> Array:
+    """Slopes, or rows of them, after the intercept that goes with them."""
+    means = rows.means.hi * rows.intercept
+    intercepts = means[-1] - slopes @ means[:-1]
+    return np.concatenate([intercepts[..., None], slopes + 0.0], axis=-1)
+
+
+class _Problem:
+    """Every column, and the target, scaled to a mean square of 1. `units` scales slopes back."""
+
+    def __init__(self, penalty: Penalty, rows: Centred) -> None:
+        self.penalty, self.rows, squares = penalty, rows, rows.squares
+        live = rows.varies if rows.intercept else squares.diagonal() > 0
+        norms = np.sqrt(np.where(live, squares.diagonal(), rows.weight))
+        self.shrink = live / norms
+        self.squares = squares * self.shrink
+        self.squares *= self.shrink[:, None]
+        self.units = norms[-1] / norms[:-1]
+        self.target_size = norms[-1] / np.sqrt(rows.weight)
+        measures = rows.deviations[:-1] if penalty.standardize else 1.0
+        self.costs = measures * np.sqrt(rows.weight) / norms[:-1]
+
+    @property
+    def largest(self) -> float:
+        """The least L1 penalty at which every slope is zero."""
+        pulls = self.squares[-1, :-1] / self.costs
+        pulls = pulls if self.penalty.positive else np.abs(pulls)
+        return float(pulls.max(initial=0) * self.target_size)
+
+    def _split(self, penalties: Array) -> Array:
+        ratio = self.penalty.l1_ratio
+        return np.outer(penalties, [ratio / self.target_size, 1 - ratio])
+
+    def follow(self, penalties: Array) -> Array:
+        """The scaled slopes. A first penalty that is small is approached from above, in steps."""
+        wanted, size = self._split(penalties), len(self.costs)
+        lead = self.largest / self.target_size * 0.25 ** np.arange(1, 12)
+        lead = lead[lead > wanted[0, 0]]
+        steps = np.vstack([np.column_stack([lead, np.full_like(lead, wanted[0, 1])]), wanted])
+        factor, active = np.zeros((size, size)), np.zeros(size, np.intp)
+        state, path = np.zeros((7, size)), np.zeros((len(steps), size))
+        run = (
+            follow_path if size * size * len(steps) > _INTERPRETED_WORK else follow_path.interpreted
+        )
+        positive = int(self.penalty.positive)
+        count = run(self.squares, self.costs, steps, positive, factor, active, state, path)
+        self.active, self._factor = active[:count], factor[:count, :count]
+        return path[len(lead) :]
+
+    def inverse_root(self) -> Array:
+        """R, where RᵀR is the inverse of the active columns' system at the last penalty."""
+        return np.linalg.inv(np.tril(self._factor))
+
+    def pulls(self, gram: Gram, slopes: Array, penalty: float) -> tuple[float, Array]:
+        """The RSS, and the part of each column's pull that its penalty does not hold."""
+        rss, pull = gram.misfit(with_intercept(self.rows, slopes * self.units))
+        if gram.intercept:
+            # The intercept was rounded, which a column far from zero would feel.
+            rss, pull = rss - pull[0] ** 2 / self.rows.weight, pull - gram.means.hi[:-1] * pull[0]
+        l1, l2 = self._split(np.array([penalty]))[0]
+        pulls = -pull[1:] * self.shrink[:-1] * self.shrink[-1] - l2 * self.costs**2 * slopes
+        most = l1 * self.costs
+        held = np.clip(pulls, -np.inf if self.penalty.positive else -most, most)
+        return max(rss, 0.0), pulls - np.where(slopes == 0, held, most * np.sign(slopes))

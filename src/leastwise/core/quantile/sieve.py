@@ -1,0 +1,118 @@
+"""One pass of Portnoy and Koenker's method: keep the rows near a plane, and sum the rest into two.
+
+The loss of a sum of rows is at most the sum of their losses, and equal to it if they lie on one
+side of the plane. So a plane that is best for what is kept, and leaves every summed row on its
+side, is best for all the rows.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from leastwise.core.dd import Array
+from leastwise.core.quantile.points import Axes, Plane, Points, joined, lengths, uniform
+
+_INFINITELY_SMALL = 1e-200
+#: More than any plane's fuzz, in roundings, so that a row which was taken as a tie is never wrong.
+_SLACK = 4096
+
+
+def offsets(plane: Plane, points: Points, sizes: Array) -> Array:
+    """How far above the plane each row is, for its length. Its nudge places a row that is on it."""
+    found: Array = plane.residuals(points) / sizes
+    if (tied := np.flatnonzero(np.abs(found) <= plane.fuzz)).size:
+        on = points.take(tied)
+        found[tied] = _INFINITELY_SMALL * (on.nudges - plane.drift @ on.terms) / sizes[tied]
+    return found
+
+
+@dataclass(frozen=True, eq=False)
+class Band:
+    """The rows whose offset from `plane` is between `low` and `high`."""
+
+    plane: Plane
+    low: float
+    high: float
+
+
+@dataclass(frozen=True, eq=False)
+class Sifted:
+    """What a sieve kept. `sums` has the rows below and those above: their values, then weight.
+
+    If there were too many rows to keep, they are a sample in which a row's chance is its mass
+    (weight × length) over `threshold`, so that no row that matters much is missed.
+    """
+
+    near: Points
+    masses: Array
+    priorities: Array
+    threshold: float
+    sums: Array
+    #: Rows that were summed until the last plane was tried, and are on the wrong side of it.
+    wrong: int
+
+    def problem(self) -> Points:
+        """Rows that stand for all the rows."""
+        near = Points(self.near.values, self.near.weights * self.stands_for)
+        sums = self.sums[self.sums[:, -1] > 0]
+        return joined([near, Points((sums[:, :-1] / sums[:, -1:]).T, sums[:, -1])])
+
+    @property
+    def stands_for(self) -> Array:
+        return np.maximum(1, self.threshold / self.masses)
+
+
+@dataclass(frozen=True, eq=False)
+class Sieve:
+    """Keeps the rows in `band`, if there is one, and those on the wrong side of any plane `tried`.
+
+    It keeps at most `capacity` rows, and none whose priority is under `floor`.
+    """
+
+    axes: Axes
+    capacity: int
+    seed: int
+    band: Band | None = None
+    tried: tuple[Plane, ...] = ()
+    floor: float = 0.0
+
+    def __call__(self, points: Points, sizes: Array | None = None) -> Sifted:
+        """`sizes` is the rows' lengths, if they are known. Pass the results to `merge`."""
+        sizes = lengths(self.axes.coordinates(points)) if sizes is None else sizes
+        sums, wrong, rows = np.zeros((2, len(points.values) + 1)), 0, np.arange(len(points))
+        if self.band is not None:
+            sides, wrong = self._sides(self.band, points, sizes)
+            weights = sides * points.weights
+            sums[:, :-1], sums[:, -1] = weights @ points.values.T, weights.sum(axis=1)
+            rows = np.flatnonzero(sides[0] == sides[1])
+        masses = points.weights[rows] * sizes[rows]
+        priorities = masses / uniform(points.nudges[rows].view(np.int64) + self.seed)
+        kept = np.flatnonzero(priorities > self.floor)
+        near = points.take(rows[kept])
+        return Sifted(near, masses[kept], priorities[kept], self.floor, sums, wrong)
+
+    def _sides(self, band: Band, points: Points, sizes: Array) -> tuple[Array, int]:
+        found = offsets(band.plane, points, sizes)
+        sides, wrong = np.array([found < band.low, found > band.high]), 0
+        for plane in self.tried:
+            found, before = plane.residuals(points) / sizes, np.count_nonzero(sides)
+            slack = _SLACK * self.axes.rounding(plane.coefficients)
+            sides &= [found <= slack, found >= -slack]
+            wrong = int(before - np.count_nonzero(sides))
+        return sides, wrong
+
+    def merge(self, parts: Sequence[Sifted]) -> Sifted:
+        """What is kept does not depend on how the rows were cut into parts."""
+        near = joined([part.near for part in parts])
+        masses = np.concatenate([part.masses for part in parts])
+        priorities = np.concatenate([part.priorities for part in parts])
+        threshold = max(part.threshold for part in parts)
+        if (excess := len(near) - self.capacity) > 0:
+            threshold = max(threshold, np.partition(priorities, excess - 1)[excess - 1])
+        if len(kept := np.flatnonzero(priorities > threshold)) < len(near):
+            near, masses, priorities = near.take(kept), masses[kept], priorities[kept]
+        sums = np.stack([part.sums for part in parts], axis=-1).sum(axis=-1)
+        return Sifted(near, masses, priorities, threshold, sums, sum(p.wrong for p in parts))
