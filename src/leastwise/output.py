@@ -1,8 +1,9 @@
 """Writing a file whole or not at all, and never over an input."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 from leastwise.errors import LeastwiseError
@@ -10,15 +11,37 @@ from leastwise.errors import LeastwiseError
 StrPath = str | os.PathLike[str]
 
 
-def refuse_to_overwrite(path: StrPath, inputs: Iterable[StrPath]) -> None:
-    """Raise if `path` is one of `inputs` under any name."""
+@dataclass(frozen=True)
+class Collection:
+    """A folder or pattern that is read as one table."""
+
+    name: str
+    takes_in: Callable[[Path], bool]
+
+
+Input = StrPath | Collection
+
+
+def refuse_to_overwrite(path: StrPath, inputs: Iterable[Input]) -> None:
+    """Raise if `path` is one of `inputs` under any name, or would be read as part of one."""
     target = Path(path).expanduser()
-    if target.exists() and any(Path(name).exists() and target.samefile(name) for name in inputs):
-        raise LeastwiseError(f"{path} is an input, and would be lost. Choose another name.")
+    for each in inputs:
+        if isinstance(each, Collection):
+            if each.takes_in(target.parent.resolve() / target.name):
+                raise LeastwiseError(
+                    f"{path} would become part of the input {each.name}, and its rows would be "
+                    "read with the others next time. Write it somewhere else.",
+                    code="output_is_input",
+                )
+        elif target.exists() and Path(each).exists() and target.samefile(each):
+            raise LeastwiseError(
+                f"{path} is an input, and would be lost. Choose another name.",
+                code="output_is_input",
+            )
 
 
 @contextmanager
-def atomic(path: StrPath, inputs: Iterable[StrPath] = ()) -> Iterator[Path]:
+def atomic(path: StrPath, inputs: Iterable[Input] = ()) -> Iterator[Path]:
     """Yield a scratch path that takes the place of `path` once the block ends without error."""
     refuse_to_overwrite(path, inputs)
     target = Path(path).expanduser().resolve()
@@ -33,7 +56,8 @@ def atomic(path: StrPath, inputs: Iterable[StrPath] = ()) -> Iterator[Path]:
     except OSError as error:
         raise LeastwiseError(
             f"Cannot write {path}: {error.strerror or error}. "
-            "Check that its folder exists, has room and may be written to."
+            "Check that its folder exists, has room and may be written to.",
+            code="cannot_write",
         ) from error
     finally:
         if scratch.exists():

@@ -13,6 +13,7 @@ from leastwise.core.threads import ordered_map
 from leastwise.errors import LeastwiseError
 from leastwise.tables import Block, Column, Levels, ReadOptions, open_table
 from leastwise.tables.formats.arrays import AnyTable, ArrayTable
+from leastwise.tables.formats.frames import is_read_once
 
 Result = TypeVar("Result")
 
@@ -66,10 +67,11 @@ class Dataset:
 
 def need_second_pass(data: object, purpose: str) -> None:
     """Call this before opening the data, which would use up an iterator's first frame."""
-    if not data.table.rereadable if isinstance(data, Dataset) else isinstance(data, Iterator):
+    if not data.table.rereadable if isinstance(data, Dataset) else is_read_once(data):
         raise LeastwiseError(
-            f"{purpose} needs a second pass over the rows, and an iterator can be read only once. "
-            "Pass a list of frames or of files, or a lazy frame."
+            f"{purpose} needs a second pass over the rows, and an iterator or a cursor can be read "
+            "only once. Pass a list of frames or of files, or a lazy frame.",
+            code="read_once",
         )
 
 

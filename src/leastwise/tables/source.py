@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from leastwise.errors import LeastwiseError
+from leastwise.errors import LeastwiseError, Problem
 from leastwise.tables.block import CleaningLog, Origin
 from leastwise.tables.column import Column, trim
 from leastwise.wording import printable
@@ -66,11 +66,11 @@ class Source(ABC):
     rows_estimate: int | None = None
     #: The file's name, for messages.
     file = ""
-    #: The folders that the file is in, for messages.
-    folders: tuple[str, ...] = ()
     #: Whether its columns have types of their own, as in frames and Parquet.
     typed = True
     delimiter: str | None = None
+    #: Whether `chunks` may be called more than once.
+    rereadable = True
 
     @abstractmethod
     def sample(self, name: str) -> Cells:
@@ -88,6 +88,22 @@ class Source(ABC):
             if chunk.height:
                 yield coded(chunk.cells[name]).values
 
+    def unit(self, name: str) -> tuple[str, bool] | None:
+        """The currency or % that a column is formatted with, and whether it follows the number."""
+        return None
+
+    def level_order(self, name: str) -> tuple[str, ...]:
+        """A column's categories, if the source declares an order for them."""
+        return ()
+
+    def unreadable(self, name: str) -> str | None:
+        """What a column holds, if that is not numbers, text or dates: "lists", say."""
+        return None
+
+    def notes(self, names: Sequence[str]) -> list[Problem]:
+        """What a user should know about these columns that only this format can tell."""
+        return []
+
     @cached_property
     def _positions(self) -> dict[str, int]:
         return {name: at for at, name in enumerate(self.names)}
@@ -101,7 +117,9 @@ class Source(ABC):
                 if counts[name] > 1:
                     raise LeastwiseError(
                         f"{self.file or 'The table'} has {counts[name]} columns named "
-                        f"{quoted(name)}. Give each its own name."
+                        f"{quoted(name)}. Give each its own name.",
+                        code="duplicate_column",
+                        column=name,
                     )
         return {name: position[name] for name in names}
 
@@ -145,7 +163,8 @@ def headers(labels: Sequence[object]) -> tuple[str, ...]:
     if len(labels) > MOST_COLUMNS:
         raise LeastwiseError(
             f"The table has {len(labels):,} columns, and the limit is {MOST_COLUMNS:,}. "
-            "Check that each row is one case."
+            "Check that each row is one case.",
+            code="too_many_columns",
         )
     names = (" ".join(map(str.strip, trim(str(label)).splitlines())) for label in labels)
     return tuple(name or f"column {at}" for at, name in enumerate(names, 1))

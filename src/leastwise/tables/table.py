@@ -13,13 +13,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leastwise.errors import LeastwiseError, Problem
+from leastwise.output import Collection, Input
 from leastwise.spec.reading import DEFAULTS, ReadOptions
 from leastwise.tables.block import Block, CleaningLog, Levels, Origin
 from leastwise.tables.cells import usable
 from leastwise.tables.cells.conversion import Converter
 from leastwise.tables.column import Column
-from leastwise.tables.formats.frames import Frame, library
-from leastwise.tables.formats.opening import File, find_files, frame_source, is_path
+from leastwise.tables.formats.frames import Frame, is_read_once, library
+from leastwise.tables.formats.opening import File, collections, find_files, frame_source, is_path
 from leastwise.tables.notes import reading_notes
 from leastwise.tables.reader import Reader
 from leastwise.tables.source import Source, text_frame
@@ -41,12 +42,15 @@ class Table:
         options: ReadOptions,
         others: Iterable[Any] = (),
         files: Sequence[File] = (),
+        collections: Sequence[Collection] = (),
     ) -> None:
         if not first.names:
             raise LeastwiseError(f"{first.file or 'The table'} has no columns.")
         self.names, self.options = first.names, options
         self.paths = tuple(file.path for file in files)
-        self.rereadable = not isinstance(others, Iterator)
+        #: What no output may replace or join: the files, and the folders or patterns they came by.
+        self.inputs: tuple[Input, ...] = (*self.paths, *collections)
+        self.rereadable = first.rereadable and not isinstance(others, Iterator)
         self._first, self._others, self._files = Reader(first, options), others, files
         self._started = False
         self._further_on: dict[str, Column | None] = {}
@@ -82,10 +86,17 @@ class Table:
             self._further_on[name] = next(found, None)
         return self._further_on[name]
 
+    def level_order(self, name: str) -> tuple[str, ...]:
+        """The keys of a column's categories, if its source declares an order for them."""
+        column = self.column(name)
+        return tuple(map(column.key, self._first.source.level_order(column.name)))
+
     def unusable(self, name: str) -> str | None:
         """Why a column is not taken by default; None if it is."""
-        column = self.column(name)
         source = self._first.source
+        if holds := source.unreadable(self.resolve(name)):
+            return holds
+        column = self.column(name)
         cells = source.sample(column.name)
         if column.kind in ("text", "boolean"):
             levels, _ = Converter(column, self.options, source.typed).levels(cells, Origin())
@@ -130,8 +141,9 @@ class Table:
         """All rows in order, in flat memory. `whole` allows one block if that copies nothing."""
         if self._started and not self.rereadable:
             raise LeastwiseError(
-                "An iterator can be read only once, and this needs the rows again. "
-                "Pass a list of frames, a lazy frame or files."
+                "An iterator or a cursor can be read only once, and this needs the rows again. "
+                "Pass a list of frames, a lazy frame or files.",
+                code="read_once",
             )
         self._started = True
         return self._blocks(columns, keep, whole)
@@ -141,7 +153,7 @@ class Table:
     ) -> Iterator[Block]:
         start = 0
         for reader in chain([self._first], map(self._reader, self._others)):
-            if isinstance(reader.source, Frame):
+            if isinstance(reader.source, Frame) and not reader.source.file:
                 reader.source.first = start
             for block in reader.blocks(columns, keep, whole, start):
                 start += block.height
@@ -169,9 +181,9 @@ class Table:
         read = partial(_read_part, self.options, tuple(columns), tuple(keep))
         parts: list[Callable[[], Iterator[Block]]] = []
         for file in self._files:
-            rows = file.open(self.options).rows_estimate if file.form() == "parquet" else None
-            if rows and rows > 1.5 * PART_ROWS:
-                parts += [partial(read, file, start) for start in range(0, rows, PART_ROWS)]
+            if (rows := file.divisible_rows(self.options)) > 1.5 * PART_ROWS:
+                starts = range(0, rows, PART_ROWS)
+                parts += [partial(read, file, range(at, at + PART_ROWS)) for at in starts]
             else:
                 parts.append(partial(read, file, None))
         return parts
@@ -189,7 +201,8 @@ class Table:
             values = self._sample_numbers(column) if column.kind == "number" else None
             if values is not None and (code := usable.suspected_code(values)) is not None:
                 suspects[column.name] = code
-        return reading_notes(cleaning, columns, suspects)
+        own = self._first.source.notes([self.resolve(column.name) for column in columns])
+        return reading_notes(cleaning, columns, suspects) + own
 
     def like_input(self, result: pl.DataFrame) -> pl.DataFrame | pd.DataFrame:
         """`result`, which has a row for each of ours, as pandas if pandas came in."""
@@ -222,7 +235,7 @@ def open_table(data: object, options: ReadOptions = DEFAULTS) -> Table:
         return _open_files([data], options)
     if isinstance(data, list | tuple) and data and all(map(is_path, data)):
         return _open_files(list(data), options)
-    if isinstance(data, list | tuple | Iterator) or hasattr(data, "read_next_batch"):
+    if isinstance(data, list | tuple | Iterator):
         return _open_pieces(data, options)
     raise _not_a_table(data)
 
@@ -236,7 +249,7 @@ def _open_files(given: list[Any], options: ReadOptions) -> Table:
             first = file.open_part(options) if others else file.open(options)
             if first.rows_estimate != 0:  # An empty file says little about its columns.
                 break
-        table = Table(first, options, others, files)
+        table = Table(first, options, others, files, collections(given))
     except BaseException:
         _delete(scratch)
         raise
@@ -261,7 +274,8 @@ def _open_pieces(data: Any, options: ReadOptions) -> Table:
             break
     if first is None:
         raise LeastwiseError("There is no data: the list or iterator is empty, or was read before.")
-    others = list(pieces) if isinstance(data, list | tuple) else pieces
+    is_listed = isinstance(data, list | tuple) and not any(map(is_read_once, data))
+    others = list(pieces) if is_listed else pieces
     table = Table(first, options, others)
     if _index(piece) is not None:
         table._indexes = [_index(each) for each in [piece, *(others if table.rereadable else ())]]
@@ -302,15 +316,10 @@ def _read_part(
     columns: Sequence[Column],
     keep: Sequence[str],
     file: File,
-    start: int | None,
+    rows: range | None,
 ) -> Iterator[Block]:
-    source = file.open_part(options)
-    if start is not None:
-        from leastwise.tables.formats.streams import Columnar
-
-        assert isinstance(source, Columnar)
-        source.restrict(start, PART_ROWS)
-    return Reader(source, options).blocks(columns, keep, start=start or 0)
+    reader = Reader(file.open_part(options, rows), options)
+    return reader.blocks(columns, keep, start=rows.start if rows else 0)
 
 
 def _read_frame(

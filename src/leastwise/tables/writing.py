@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from typing import IO, TYPE_CHECKING, Any
 
 from leastwise.errors import LeastwiseError
-from leastwise.output import StrPath, atomic
+from leastwise.output import Input, StrPath, atomic
 from leastwise.tables.source import block_rows, first_line
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ _HARMLESS = r"^\s*[-+][$€£ ]*(?:[0-9.,][0-9., ]*(?:[eE][-+]?[0-9]+)?[%$€£ 
 _PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?(?:e[-+][0-9]{1,2})?")
 
 
-def write_table(frames: Iterable[pl.DataFrame], path: StrPath, inputs: Sequence[Path]) -> int:
+def write_table(frames: Iterable[pl.DataFrame], path: StrPath, inputs: Sequence[Input]) -> int:
     """Write `frames`, one under another, in the format that `path` names. Returns the rows."""
     import polars as pl
 

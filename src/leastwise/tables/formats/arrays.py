@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leastwise.errors import LeastwiseError, Problem
+from leastwise.output import Input
 from leastwise.spec.reading import DEFAULTS
 from leastwise.tables.block import Block, CleaningLog, Origin
 from leastwise.tables.column import Column
@@ -82,6 +83,7 @@ class ArrayTable:
     """The part of `Table` that fitting and predicting use."""
 
     paths: tuple[Path, ...] = ()
+    inputs: tuple[Input, ...] = ()
     options = DEFAULTS
     rereadable = True
 
@@ -114,6 +116,9 @@ class ArrayTable:
 
     def column(self, name: str, like: Column | None = None) -> Column:
         return self.columns[self.names.index(self.resolve(name))]
+
+    def level_order(self, name: str) -> tuple[str, ...]:
+        return ()
 
     def unusable(self, name: str) -> str | None:
         return None

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
@@ -30,6 +32,15 @@ if TYPE_CHECKING:
 #: Up to here, Python factorises text sooner than a library gets started.
 _FEW_CELLS = 200
 _VIEWABLE = {"Float32", "Float64"} | {f"{sign}Int{8 << n}" for sign in ("", "U") for n in range(4)}
+#: How ADBC's and DuckDB's cursors hand over a result as an Arrow stream.
+CURSOR_METHODS = ("fetch_arrow", "to_arrow_reader", "fetch_record_batch")
+_FOREIGN_TYPES = {
+    "List": "lists",
+    "Array": "lists",
+    "Struct": "records",
+    "Map": "records",
+    "Binary": "binary data",
+}
 
 
 def library(thing: object) -> str:
@@ -43,6 +54,16 @@ def _package(own: type) -> str:
         if (package := kind.__module__.partition(".")[0]) in ("pandas", "polars", "pyarrow"):
             return package
     return ""
+
+
+def offers_arrow(data: object) -> bool:
+    return any(hasattr(type(data), name) for name in ("__arrow_c_stream__", *CURSOR_METHODS))
+
+
+def is_read_once(data: object) -> bool:
+    """An iterator or a cursor. What knows its length is a table, and can be read again."""
+    is_cursor = offers_arrow(data) and not hasattr(data, "__len__") and library(data) != "polars"
+    return is_cursor or isinstance(data, Iterator)
 
 
 class Frame(Source):
@@ -71,6 +92,16 @@ class Frame(Source):
             self._samples[name] = _cells(self._slice(name, 0, SAMPLE_ROWS), name)
         return self._samples[name]
 
+    def level_order(self, name: str) -> tuple[str, ...]:
+        column = self._column(name)
+        dtype = getattr(column, "dtype", None)
+        # A Polars Categorical has categories too, but only in the order that it met them.
+        is_declared = type(dtype).__name__ in ("Enum", "CategoricalDtype")
+        return chosen_order(column.dtype.categories.to_list()) if is_declared else ()
+
+    def unreadable(self, name: str) -> str | None:
+        return _foreign(self._column(name))
+
     def chunks(
         self, columns: Sequence[Column], keep: Sequence[str] = (), whole: bool = False
     ) -> Iterator[Chunk]:
@@ -89,6 +120,35 @@ class Frame(Source):
             return False
         is_array = isinstance(cells, np.ndarray)
         return is_array and (cells.dtype.kind in "iu" or cells.dtype.char in "fd")
+
+
+@dataclass(frozen=True)
+class Foreign:
+    """A column of a type that no library here can convert. It is copied out as blanks."""
+
+    holds: str
+    height: int
+
+    def __getitem__(self, rows: slice) -> Foreign:
+        return Foreign(self.holds, len(range(self.height)[rows]))
+
+
+def chosen_order(categories: list[Any]) -> tuple[str, ...]:
+    """Nothing if they are merely sorted, which is what libraries do when nobody has chosen."""
+    with suppress(TypeError):
+        if categories == sorted(categories):
+            return ()
+    return tuple(map(spelt, categories))
+
+
+def _foreign(column: Any) -> str | None:
+    if isinstance(column, Foreign):
+        return column.holds
+    if isinstance(column, np.ndarray) and column.dtype.kind == "c":
+        return "complex numbers"
+    if library(column) == "polars":
+        return _FOREIGN_TYPES.get(type(column.dtype).__name__)
+    return None
 
 
 def from_pandas(frame: Any) -> Frame:
@@ -149,6 +209,8 @@ def _require_one_index(values: list[Any]) -> None:
 
 
 def _unwrapped(column: Any, name: str) -> Any:
+    if isinstance(column, Foreign):
+        return column
     package = library(column)
     if package != "polars" and getattr(column, "ndim", 1) != 1:
         raise LeastwiseError(f"{quoted(name)} has {column.ndim} dimensions. A column has one.")
@@ -159,15 +221,19 @@ def _unwrapped(column: Any, name: str) -> Any:
     if package == "pandas":
         if isinstance(dtype := column.dtype, np.dtype) and dtype.kind != "O":
             return column.values
+        if dtype.name.startswith("dictionary<"):
+            return _unwrapped(getattr(column, "array", column).__arrow_array__(), name)
         if dtype.name in ("str", "string") and len(column) <= _FEW_CELLS:
             return [cell if isinstance(cell, str) else None for cell in column.tolist()]
         return getattr(column, "array", column)
     if package == "pyarrow":
-        import polars as pl
+        from leastwise.tables.formats.arrow import lone_column
 
-        return pl.Series(column)
+        return lone_column(column)
     if package != "polars":
         return _from_list(list(column))
+    if hasattr(column.dtype, "ext_storage"):
+        column = column.ext.storage()
     # A view, which is quicker to slice than the series.
     is_plain = type(column.dtype).__name__ in _VIEWABLE and not column.has_nulls()
     return column.to_numpy() if is_plain and column.n_chunks() == 1 else column
@@ -195,9 +261,14 @@ def _plain_value(value: Any) -> Any:
 def _cells(column: Any, name: str, wanted: Column | None = None) -> Cells:
     if isinstance(column, list):
         return column
+    if holds := _foreign(column):
+        raise LeastwiseError(
+            f"{quoted(name)} holds {holds}, not real numbers, text or dates. "
+            "Leave it out, or convert it first.",
+            code="unreadable_column",
+            column=name,
+        )
     if isinstance(column, np.ndarray):
-        if column.dtype.kind == "c":
-            raise LeastwiseError(f"{quoted(name)} holds complex numbers. Give real ones.")
         if column.dtype.kind in "fiubMm":
             return column
         return _from_list((column.astype(str) if column.dtype.kind == "S" else column).tolist())  # type: ignore[no-any-return]
@@ -264,8 +335,12 @@ def _series(column: Any, name: str) -> pl.Series:
 
     if isinstance(column, pl.Series):
         return column.alias(name)
+    if isinstance(column, Foreign):
+        return pl.Series(name, [None] * column.height, pl.String)
     if isinstance(column, np.ndarray) and column.dtype.kind in "fiub":
         return pl.Series(name, column, nan_to_null=True)
+    if isinstance(column, np.ndarray) and column.dtype.kind == "c":
+        return pl.Series(name, column.astype(str))
     distinct = coded(_cells(column, name, Column(name, "text")))
     values = [None if value != value else value for value in distinct.values]
     kinds = {type(value) for value in values if value is not None}

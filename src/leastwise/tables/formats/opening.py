@@ -7,31 +7,44 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from fnmatch import fnmatch
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 
 from leastwise.errors import LeastwiseError
+from leastwise.output import Collection
 from leastwise.spec.reading import ReadOptions
 from leastwise.tables.formats import frames
+from leastwise.tables.formats.folders import (
+    Partition,
+    Partitioned,
+    partitions,
+    refuse_versioned_tables,
+)
 from leastwise.tables.source import NoRows, Source, first_line
 from leastwise.wording import nearest, printable
 
 _TABLE_FILE = re.compile(
-    r"(?i)[^._~].*\.(?:(?:csv|tsv|tab)(?:\.gz)?|xls[xmb]?|ods|parquet|pq|arrows?|feather|ipc)"
+    r"(?i)[^._~].*\.(?:(?:csv|tsv|tab)(?:\.gz)?|xls[xmb]?|ods|parquet|pq|arrows?|feather|ipc"
+    r"|dta|z?sav|sas7bdat|xpt)"
 )
 _LITTER = re.compile(
     r"_(?:SUCCESS|temporary|delta_log|(?:common_|spark_)?metadata|(?:started|committed)_\w+)"
     r"|.*\.crc|~\$.*"
 )
 _SIGNATURES = {
-    b"PAR1": "parquet",
-    b"ARROW1": "arrow",
-    b"\xff\xff\xff\xff": "arrow stream",
-    b"PK\x03\x04": "workbook",
-    b"\xd0\xcf\x11\xe0": "workbook",
+    rb"PAR1": "parquet",
+    rb"ARROW1": "arrow",
+    rb"\xff\xff\xff\xff": "arrow stream",
+    rb"PK\x03\x04|\xd0\xcf\x11\xe0": "workbook",
+    rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01": "Stata",
+    rb"\$FL[23]": "SPSS",
+    rb"\x00{12}\xc2\xea\x81\x60": "SAS",
+    rb"HEADER RECORD\*{7}LIB": "SAS transport",
 }
 
 
@@ -40,27 +53,35 @@ class File:
     path: Path
     #: What messages call it.
     name: str
+    partitions: tuple[Partition, ...] = ()
 
     def form(self) -> str:
         """By content, since a name such as export.xls is often wrong and a pipe has none."""
         try:
             with self.path.open("rb") as stream:
-                start = stream.read(8)
+                start = stream.read(32)
         except OSError as error:
-            raise LeastwiseError(f"Cannot read {self.name}: {error.strerror}.") from None
-        return next((form for mark, form in _SIGNATURES.items() if start.startswith(mark)), "text")
+            raise _unreadable(self.name, error) from None
+        return next((form for mark, form in _SIGNATURES.items() if re.match(mark, start)), "text")
 
-    def open(self, options: ReadOptions) -> Source:
+    def open(self, options: ReadOptions, rows: range | None = None) -> Source:
+        """`rows` is a run of a file that has `divisible_rows`."""
         source = self._source(options)
-        source.folders = self.path.parent.parts
-        return source
+        if rows is not None:
+            source.restrict(rows.start, len(rows))  # type: ignore[attr-defined]
+        return Partitioned(source, self.partitions) if self.partitions else source
 
-    def open_part(self, options: ReadOptions) -> Source:
+    def open_part(self, options: ReadOptions, rows: range | None = None) -> Source:
         """As one of several files, of which some may have no rows."""
         try:
-            return self.open(options)
+            return self.open(options, rows)
         except NoRows:
             return frames.from_rows([])
+
+    def divisible_rows(self, options: ReadOptions) -> int:
+        """Its rows, if runs of them can be read on their own; otherwise 0."""
+        source = self._source(options) if self.form() == "parquet" else None
+        return (source.rows_estimate or 0) if source and hasattr(source, "restrict") else 0
 
     def _source(self, options: ReadOptions) -> Source:
         form = self.form()
@@ -72,9 +93,18 @@ class File:
             from leastwise.tables.formats.workbook import Workbook
 
             return Workbook(self.path, self.name, options)
-        from leastwise.tables.formats.streams import Columnar
+        if form in ("parquet", "arrow", "arrow stream"):
+            from leastwise.tables.formats.streams import open_columnar
 
-        return Columnar(self.path, self.name, form)
+            return open_columnar(self.path, self.name, form)
+        from leastwise.tables.formats.statistical import Statistical
+
+        return Statistical(self.path, self.name, form)
+
+
+def _unreadable(name: str, error: Exception) -> LeastwiseError:
+    reason = getattr(error, "strerror", None) or first_line(error)
+    return LeastwiseError(f"Cannot read {name}: {reason}.", code="unreadable_file")
 
 
 def find_files(given: list[Any], scratch: list[Path]) -> list[File]:
@@ -89,16 +119,39 @@ def find_files(given: list[Any], scratch: list[Path]) -> list[File]:
             try:
                 files += [_file(path, scratch) for path in _expand(os.fsdecode(each))]
             except (OSError, RuntimeError) as error:
-                reason = getattr(error, "strerror", None) or first_line(error)
-                raise LeastwiseError(
-                    f"Cannot read {printable(str(each)[:200])}: {reason}."
-                ) from None
+                raise _unreadable(printable(str(each)[:200]), error) from None
     if len({file.path for file in files}) < len(files):
         twice = next(a for at, a in enumerate(files) if a.path in {b.path for b in files[:at]})
-        raise LeastwiseError(f"{twice.name} is given twice, so its rows would count twice.")
+        raise LeastwiseError(
+            f"{twice.name} is given twice, so its rows would count twice.", code="file_twice"
+        )
     if len({file.name for file in files}) < len(files):
-        return [File(file.path, printable(str(file.path))) for file in files]
-    return files
+        files = [File(file.path, printable(str(file.path))) for file in files]
+    paths = [file.path for file in files]
+    if len(files) > 1 or collections(given):
+        refuse_versioned_tables([path for path in paths if path.suffix == ".parquet"])
+    return [replace(f, partitions=own) for f, own in zip(files, partitions(paths), strict=True)]
+
+
+def collections(given: list[Any]) -> list[Collection]:
+    """The folders and patterns among `given`."""
+    found = []
+    for name in (os.fsdecode(each) for each in given if not hasattr(each, "read")):
+        path = Path(name).expanduser()
+        if path.is_dir():
+            found.append(Collection(name, partial(_in_folder, folder=path.resolve())))
+        elif re.search("[*?]", name) and not path.exists():
+            found.append(Collection(name, partial(_fits_pattern, pattern=path.resolve().parts)))
+    return found
+
+
+def _fits_pattern(path: Path, pattern: tuple[str, ...]) -> bool:
+    """From the last part back, with ** standing for any number of folders."""
+    if not pattern or not path.name:
+        return pattern == path.parts
+    if pattern[-1] == "**":
+        return _fits_pattern(path, pattern[:-1]) or _fits_pattern(path.parent, pattern)
+    return fnmatch(path.name, pattern[-1]) and _fits_pattern(path.parent, pattern[:-1])
 
 
 def _file(path: Path, scratch: list[Path]) -> File:
@@ -113,10 +166,10 @@ def _file(path: Path, scratch: list[Path]) -> File:
 def _expand(given: str) -> list[Path]:
     path = Path(given).expanduser()
     if given and path.is_dir():
-        found = [each for each in path.rglob("*") if _holds_a_table(each, path)]
+        found = [each for each in path.rglob("*") if _in_folder(each, path) and each.is_file()]
         if not found:
             raise LeastwiseError(
-                f"The folder {printable(given)} has no CSV, Excel or Parquet file."
+                f"The folder {printable(given)} has no CSV, Excel or Parquet file.", code="no_file"
             )
     elif given and path.exists():
         return [path]
@@ -131,9 +184,12 @@ def _expand(given: str) -> list[Path]:
     return sorted(found, key=_natural_order)
 
 
-def _holds_a_table(path: Path, folder: Path) -> bool:
-    hidden = any(part.startswith((".", "_")) for part in path.relative_to(folder).parts)
-    return not hidden and bool(_TABLE_FILE.fullmatch(path.name)) and path.is_file()
+def _in_folder(path: Path, folder: Path) -> bool:
+    """Whether reading the folder takes in a file of this name."""
+    if not path.is_relative_to(folder) or not _TABLE_FILE.fullmatch(path.name):
+        return False
+    parts = path.relative_to(folder).parts
+    return not any(part[0] == "." or (part[0] == "_" and "=" not in part) for part in parts)
 
 
 def _is_litter(path: Path, pattern: Path) -> bool:
@@ -152,7 +208,7 @@ def _absent(given: str, path: Path) -> LeastwiseError:
     beside = path.parent.iterdir() if path.parent.is_dir() else ()
     near = nearest(path.name, (each.name for each in beside if _TABLE_FILE.fullmatch(each.name)))
     hint = f"The nearest there is {printable(near)}." if near else "Check its name and folder."
-    return LeastwiseError(f"There is no file {printable(given[:200])}. {hint}")
+    return LeastwiseError(f"There is no file {printable(given[:200])}. {hint}", code="no_file")
 
 
 def _spool(stream: IO[Any] | None, name: str, scratch: list[Path]) -> File:
@@ -166,7 +222,7 @@ def _spool(stream: IO[Any] | None, name: str, scratch: list[Path]) -> File:
             else:
                 shutil.copyfileobj(stream, copy)
     except (OSError, ValueError) as error:
-        raise LeastwiseError(f"Cannot read {name}: {first_line(error)}.") from None
+        raise _unreadable(name, error) from None
     return File(scratch[-1], name)
 
 
@@ -198,6 +254,8 @@ def frame_source(data: Any) -> Source | None:
         return Lazy(data)
     if package == "polars":
         return frames.from_polars(data) if hasattr(data, "columns") else None
-    if package == "pyarrow" and hasattr(data, "column_names"):
-        return frames.Frame(data.column_names, data.num_rows, data.column)
+    if frames.offers_arrow(data) and not hasattr(data, "num_chunks"):  # That is one column.
+        from leastwise.tables.formats.arrow import arrow_source
+
+        return arrow_source(data, not frames.is_read_once(data))
     return None

@@ -1,30 +1,22 @@
-"""Typed tables that arrive a piece at a time: Parquet files, Arrow files and lazy frames."""
+"""Typed tables that Polars reads a piece at a time: lazy frames, Parquet files and Arrow files."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from functools import cached_property
+from contextlib import contextmanager, suppress
+from functools import cached_property, partial
 from pathlib import Path
 
 import polars as pl
+from arro3.io import read_ipc, read_ipc_stream, read_parquet
 
-from leastwise.errors import LeastwiseError
 from leastwise.tables.column import Column
+from leastwise.tables.formats.arrow import Batches, unreadable_stream
 from leastwise.tables.formats.frames import Frame, from_polars
-from leastwise.tables.source import (
-    SAMPLE_ROWS,
-    Cells,
-    Chunk,
-    Source,
-    block_rows,
-    first_line,
-    headers,
-)
+from leastwise.tables.source import SAMPLE_ROWS, Cells, Chunk, Source, block_rows, headers
 
-_GROUP_CELLS = 5_000_000
-_FOOTER_BYTES_PER_CHUNK = 90
+_GROUP_CELLS = 10_000_000
 
 
 class Lazy(Source):
@@ -32,7 +24,7 @@ class Lazy(Source):
 
     def __init__(self, query: pl.LazyFrame, file: str = "") -> None:
         self.query, self.file = query, file
-        with self._reading():
+        with _reading(file):
             self._labels = query.collect_schema().names()
         self.names = headers(self._labels)
         #: The number of the first row, for messages.
@@ -40,103 +32,146 @@ class Lazy(Source):
 
     @cached_property
     def _head(self) -> Frame:
-        with self._reading():
-            return from_polars(self._first_rows())
+        with _reading(self.file):
+            return from_polars(self.query.head(SAMPLE_ROWS).collect(engine="streaming"))
 
-    def _first_rows(self) -> pl.DataFrame:
-        return self.query.head(SAMPLE_ROWS).collect(engine="streaming")
+    def _head_with(self, name: str) -> Source:
+        self.require([name])
+        return self._head
 
     def sample(self, name: str) -> Cells:
-        self.require([name])
-        return self._head.sample(name)
+        return self._head_with(name).sample(name)
+
+    def level_order(self, name: str) -> tuple[str, ...]:
+        return self._head_with(name).level_order(name)
+
+    def unreadable(self, name: str) -> str | None:
+        return self._head_with(name).unreadable(name)
 
     def chunks(
         self, columns: Sequence[Column], keep: Sequence[str] = (), whole: bool = False
     ) -> Iterator[Chunk]:
-        places = self.require([*(column.name for column in columns), *keep]).values()
-        labels = [self._labels[at] for at in places] or self._labels[:1]
+        places = list(self.require([*(column.name for column in columns), *keep]).values())
         first = self.first
-        with self._reading():
-            for piece in self._pieces(labels):
+        with _reading(self.file):
+            # By position, since Polars takes a name such as ^x$ for a pattern.
+            for piece in self._pieces(self.query.select(pl.nth(places or [0])), len(places)):
                 frame = Frame(piece.columns, piece.height, piece.to_series, first)
                 frame.names, frame.file = tuple(self.names[at] for at in places), self.file
                 yield from frame.chunks(columns, keep)
                 first += piece.height
 
-    def _pieces(self, labels: list[str]) -> Iterator[pl.DataFrame]:
-        size = block_rows(2 * len(labels))
-        yield from self._selected(labels).collect_batches(chunk_size=size, lazy=True)
-
-    def _selected(self, labels: list[str]) -> pl.LazyFrame:
-        # By position, since Polars takes a name such as ^x$ for a pattern.
-        return self.query.select(pl.nth([self._labels.index(label) for label in labels]))
-
-    @contextmanager
-    def _reading(self) -> Iterator[None]:
-        try:
-            yield
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-            if not self.file:
-                raise LeastwiseError(f"The lazy frame failed: {first_line(error)}.") from error
-            raise LeastwiseError(
-                f"{self.file} is damaged or cut short ({first_line(error)}). "
-                "Fetch or save it again."
-            ) from None
+    def _pieces(self, query: pl.LazyFrame, width: int) -> Iterator[pl.DataFrame]:
+        yield from query.collect_batches(chunk_size=block_rows(2 * width), lazy=True)
 
 
 class Columnar(Lazy):
-    """A Parquet or Arrow file, or a run of its rows."""
+    """A Parquet or Arrow file, or a run of its rows.
+
+    Polars reads only the columns in use, on every core. `pages` is the same file through Arrow's
+    own reader, which knows the categories and holds only a page of each column at a time.
+    """
 
     rows_estimate: int
 
-    def __init__(self, path: Path, file: str, form: str) -> None:
-        self.path, self.file, self._form = path, file, form
-        with self._reading():
-            if form == "parquet":
-                query = pl.scan_parquet(path, glob=False, hive_partitioning=False)
-            elif form == "arrow":
-                query = pl.scan_ipc(path, glob=False, hive_partitioning=False)
-            else:
-                query = pl.read_ipc_stream(path.read_bytes()).lazy()
-            super().__init__(query, file)
-            self.rows_estimate = int(query.select(pl.len()).collect().item())
+    def __init__(self, path: Path, form: str, pages: Batches) -> None:
+        self.path, self._pages, self._is_parquet = path, pages, form == "parquet"
+        scan = pl.scan_parquet if self._is_parquet else pl.scan_ipc
+        with _reading(pages.file):
+            super().__init__(scan(path, glob=False, hive_partitioning=False), pages.file)
+            self.rows_estimate = int(self.query.select(pl.len()).collect().item())
+            self._has_int96 = self._is_parquet and self._read_int96_in_microseconds()
         self._start, self._stop = 0, self.rows_estimate
+
+    def _read_int96_in_microseconds(self) -> bool:
+        """Spark's timestamps pass for nanoseconds, which reach only from 1677 to 2262."""
+        scan = partial(pl.scan_parquet, self.path, glob=False, hive_partitioning=False)
+        schema, wider = self.query.collect_schema(), {}
+        for name in (name for name, kind in schema.items() if kind == pl.Datetime("ns", None)):
+            with suppress(pl.exceptions.SchemaError):  # These truly are nanoseconds.
+                asked = {name: pl.Datetime("us")}
+                scan(schema=asked, extra_columns="ignore").head(1).collect()
+                wider |= asked
+        if wider:
+            self.query = scan(schema=schema | wider)
+        return bool(wider)
+
+    def _head_with(self, name: str) -> Source:
+        if self._has_int96 and not self._pages.head.is_category(name):
+            return super()._head_with(name)
+        return self._pages
+
+    def level_order(self, name: str) -> tuple[str, ...]:
+        # Parquet keeps a dictionary's order only for text.
+        order = super().level_order(name)
+        is_text = self.query.collect_schema().dtypes()[self.names.index(name)] in _CATEGORIES
+        return order if is_text or not self._is_parquet else ()
 
     def restrict(self, start: int, length: int) -> None:
         """Read only these rows from now on. The sample stays that of the whole file."""
         self._start, self._stop, self.first = start, min(start + length, self._stop), start + 1
 
-    def _first_rows(self) -> pl.DataFrame:
-        if self._groups_too_large(len(self.names)):
-            return next(self._by_page(SAMPLE_ROWS))
-        return super()._first_rows()
+    def chunks(
+        self, columns: Sequence[Column], keep: Sequence[str] = (), whole: bool = False
+    ) -> Iterator[Chunk]:
+        is_all = self._stop - self._start == self.rows_estimate
+        width = len({*(column.name for column in columns), *keep})
+        if is_all and not self._has_int96 and self._groups_too_large(width):
+            return self._pages.chunks(columns, keep)
+        return super().chunks(columns, keep)
 
-    def _pieces(self, labels: list[str]) -> Iterator[pl.DataFrame]:
-        if self._stop - self._start == self.rows_estimate and self._groups_too_large(len(labels)):
-            pieces = self._by_page(block_rows(len(self.names)))
-            yield from (pl.DataFrame(list(map(piece.get_column, labels))) for piece in pieces)
-            return
+    def _pieces(self, query: pl.LazyFrame, width: int) -> Iterator[pl.DataFrame]:
         # One slice at a time: left to stream the file, Polars reads far ahead.
-        query, step = self._selected(labels), block_rows(len(labels))
+        step = block_rows(width)
         for start in range(self._start, self._stop, step):
             yield query.slice(start, min(step, self._stop - start)).collect(engine="streaming")
 
     def _groups_too_large(self, width: int) -> bool:
         """Whether Polars, which loads whole row groups, would hold much more than a block."""
-        if self._form != "parquet" or self.rows_estimate * width <= _GROUP_CELLS:
+        cells = self.rows_estimate * width
+        if not self._is_parquet or cells <= _GROUP_CELLS:
             return False
-        with self.path.open("rb") as stream:
-            stream.seek(-8, os.SEEK_END)
-            footer = int.from_bytes(stream.read(4), "little")
-        # Polars does not tell the number of groups, but the footer grows with it.
-        groups = max(1, footer / (_FOOTER_BYTES_PER_CHUNK * len(self.names)))
-        return self.rows_estimate / groups * width > _GROUP_CELLS
+        return cells > _GROUP_CELLS * row_groups(self.path, self.rows_estimate)
 
-    def _by_page(self, rows: int) -> Iterator[pl.DataFrame]:
-        """This reader holds only a page of each column, but cannot leave columns out."""
-        from arro3.io import read_parquet
 
-        try:
-            yield from map(pl.DataFrame, read_parquet(self.path, batch_size=rows))
-        except Exception as error:  # It raises nothing more specific.
-            raise OSError(error) from error
+_CATEGORIES = (pl.Categorical, pl.Enum)
+
+
+def row_groups(path: Path, rows: int) -> int:
+    """How many a Parquet file has, which neither reader tells.
+
+    The footer is compact Thrift, where the list of groups and its length follow the count of rows.
+    """
+    with path.open("rb") as stream:
+        stream.seek(-8, os.SEEK_END)
+        size = int.from_bytes(stream.read(4), "little")
+        stream.seek(-8 - size, os.SEEK_END)
+        footer = stream.read(size)
+    sevens = [2 * rows >> shift & 0x7F for shift in range(0, (2 * rows).bit_length(), 7)]
+    count = bytes([*(0x80 | each for each in sevens[:-1]), *sevens[-1:]])
+    header = footer.partition(b"\x16" + count + b"\x19")[2][:6] or b"\x10"
+    if header[0] >> 4 < 15:
+        return header[0] >> 4
+    length = next(at for at, byte in enumerate(header[1:], 1) if byte < 0x80)
+    return sum((byte & 0x7F) << 7 * at for at, byte in enumerate(header[1 : length + 1]))
+
+
+def open_columnar(path: Path, file: str, form: str) -> Source:
+    read = {
+        "parquet": partial(read_parquet, batch_size=2 * SAMPLE_ROWS),
+        "arrow": read_ipc,
+        "arrow stream": read_ipc_stream,
+    }[form]
+    if form == "parquet":
+        with _reading(file), path.open("rb") as stream:
+            pl.read_parquet_metadata(stream)  # Arrow's reader would panic at a bad footer.
+    pages = Batches(partial(read, path), file)  # type: ignore[arg-type]
+    return Columnar(path, form, pages) if form != "arrow stream" and pages.suits_polars else pages
+
+
+@contextmanager
+def _reading(file: str) -> Iterator[None]:
+    try:
+        yield
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        raise unreadable_stream(file, error) from error

@@ -1,0 +1,206 @@
+"""Arrow data in memory or as a stream: tables, database cursors and DuckDB relations.
+
+Columns go to Polars one at a time and only when wanted, since it refuses some Arrow types and
+forgets which columns were categories.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cached_property
+from itertools import chain
+from typing import Any
+
+import polars as pl
+from arro3.core import (
+    ChunkedArray,
+    DataType,
+    Field,
+    RecordBatch,
+    RecordBatchReader,
+    Schema,
+    Table,
+    dictionary_dictionary,
+)
+
+from leastwise.errors import LeastwiseError
+from leastwise.tables.column import Column
+from leastwise.tables.formats.frames import CURSOR_METHODS, Foreign, Frame, chosen_order
+from leastwise.tables.source import (
+    SAMPLE_ROWS,
+    Cells,
+    Chunk,
+    Source,
+    block_rows,
+    coded,
+    first_line,
+    headers,
+)
+
+_OFFSET_ZONE = r'"[-+]\d'
+# Matched against a type's description, which spells out the types nested in it.
+_BEYOND_POLARS = re.compile(
+    rf"{_OFFSET_ZONE}|\b(?:Decimal256|Interval|Union|RunEndEncoded|(?:Large)?ListView)\("
+)
+
+
+def suits_polars(kind: DataType) -> bool:
+    return not _BEYOND_POLARS.search(str(kind))
+
+
+class ArrowFrame(Frame):
+    """An Arrow table. A column with a dictionary is a category, whatever its values are."""
+
+    def __init__(self, table: Table, first: int = 0, file: str = "") -> None:
+        def fetch(at: int) -> pl.Series | Foreign:
+            return _for_polars(table.column(at), table.field(at))
+
+        super().__init__(table.column_names, table.num_rows, fetch, first)
+        self.table, self.file = table, file
+
+    def _field(self, name: str) -> Field:
+        return self.table.field(self.require([name])[name])
+
+    def is_category(self, name: str) -> bool:
+        return DataType.is_dictionary(self._field(name).type)
+
+    def sample(self, name: str) -> Cells:
+        cells = super().sample(name)
+        return replace(coded(cells), categorical=True) if self.is_category(name) else cells
+
+    def level_order(self, name: str) -> tuple[str, ...]:
+        # A Polars Categorical lists its values only in the order that it met them.
+        by_chance = any(key.startswith(b"_PL_CATEGORICAL") for key in self._field(name).metadata)
+        if by_chance or not self.is_category(name) or not self.height:
+            return ()
+        first = self.table.column(self.require([name])[name]).chunk(0)
+        return chosen_order(dictionary_dictionary(first).to_pylist())
+
+
+def lone_column(array: Any) -> pl.Series | Foreign:
+    """An Arrow array that is not in a table."""
+    column = ChunkedArray(array)
+    series = _for_polars(column, column.field)
+    if DataType.is_dictionary(column.type) and isinstance(series, pl.Series) and len(series):
+        known = chain.from_iterable(dictionary_dictionary(c).to_pylist() for c in column.chunks)
+        values = pl.Series(list(dict.fromkeys(known))).drop_nulls()
+        return series.cast(pl.String).cast(pl.Enum(values.cast(pl.String)))
+    return series
+
+
+def _for_polars(column: ChunkedArray, field: Field) -> pl.Series | Foreign:
+    kind = column.type
+    if (inner := kind.value_type) is not None and (
+        DataType.is_run_end_encoded(kind) or (DataType.is_dictionary(kind) and not _is_text(inner))
+    ):
+        column, kind = column.cast(inner), inner
+    if DataType.is_timestamp(kind) and not suits_polars(kind):
+        return pl.Series(column.cast(DataType.timestamp(kind.time_unit or "us", tz="UTC")))
+    # PostgreSQL's driver sends its exact numbers as text, which would be taken for codes.
+    if DataType.is_decimal256(kind) or field.metadata.get(b"ADBC:postgresql:typname") == b"numeric":
+        return pl.Series(column.cast(DataType.string())).cast(pl.Float64)
+    if not suits_polars(kind):
+        described = str(kind).partition("<")[2].partition("(")[0]
+        return Foreign(f"Arrow's {described} values", len(column))
+    # Without the field, whose extension type Polars may not know.
+    return pl.Series(ChunkedArray(column.chunks, type=kind))
+
+
+def _is_text(kind: DataType) -> bool:
+    return kind in (DataType.string(), DataType.large_string(), DataType.string_view())
+
+
+class Batches(Source):
+    """A stream of record batches, read a block at a time. `start` opens it for each pass."""
+
+    def __init__(
+        self, start: Callable[[], RecordBatchReader], file: str = "", rereadable: bool = True
+    ) -> None:
+        self._start, self.file, self.rereadable = start, file, rereadable
+        with self._reading():
+            stream = start()
+            self._schema: Schema = stream.schema
+            self.names = headers(self._schema.names)
+            self._opening = _take(stream, SAMPLE_ROWS)
+        self._unread = None if rereadable else stream
+        if (rows := sum(batch.num_rows for batch in self._opening)) < SAMPLE_ROWS:
+            self.rows_estimate = rows
+
+    @cached_property
+    def head(self) -> ArrowFrame:
+        table = Table.from_batches(self._opening, schema=self._schema)
+        return ArrowFrame(table.slice(0, min(table.num_rows, SAMPLE_ROWS)))
+
+    @property
+    def suits_polars(self) -> bool:
+        return all(map(suits_polars, self._schema.types))
+
+    def sample(self, name: str) -> Cells:
+        self.require([name])
+        return self.head.sample(name)
+
+    def level_order(self, name: str) -> tuple[str, ...]:
+        return self.head.level_order(name)
+
+    def unreadable(self, name: str) -> str | None:
+        return self.head.unreadable(name)
+
+    def rest(self, name: str) -> Iterator[list[Any]]:
+        return super().rest(name) if self.rereadable else self.head.rest(name)
+
+    def chunks(
+        self, columns: Sequence[Column], keep: Sequence[str] = (), whole: bool = False
+    ) -> Iterator[Chunk]:
+        first = 1 if self.file else 0
+        with self._reading():
+            stream = self._start() if self._unread is None else chain(self._opening, self._unread)
+        while True:
+            with self._reading():
+                batches = _take(stream, block_rows(4 * len(self.names)))
+            if not batches:
+                return
+            frame = ArrowFrame(Table.from_batches(batches, schema=self._schema), first, self.file)
+            yield from frame.chunks(columns, keep)
+            first += frame.height
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except (LeastwiseError, MemoryError, KeyboardInterrupt, SystemExit):
+            raise
+        except BaseException as error:  # The stream's owner may raise anything, or panic.
+            raise unreadable_stream(self.file, error) from error
+
+
+def unreadable_stream(file: str, error: BaseException) -> LeastwiseError:
+    if not file:
+        return LeastwiseError(f"The query failed: {first_line(error)}.", code="query_failed")
+    return LeastwiseError(
+        f"{file} is damaged or cut short ({first_line(error)}). Fetch or save it again.",
+        code="damaged_file",
+    )
+
+
+def _take(stream: Iterable[RecordBatch], rows: int) -> list[RecordBatch]:
+    """The next batches, until they have this many rows."""
+    taken = []
+    for batch in stream:
+        if batch.num_rows:
+            taken.append(batch)
+        if (rows := rows - batch.num_rows) <= 0:
+            break
+    return taken
+
+
+def arrow_source(data: Any, rereadable: bool) -> Source:
+    """Whatever offers an Arrow stream, or a cursor that can fetch one."""
+    if hasattr(data, "column_names") and hasattr(data, "num_rows"):
+        return ArrowFrame(Table.from_arrow(data))
+    fetch = next((getattr(data, name) for name in CURSOR_METHODS if hasattr(data, name)), None)
+    if hasattr(data, "__arrow_c_stream__") or fetch is None:
+        return Batches(lambda: RecordBatchReader.from_arrow(data), rereadable=rereadable)
+    return Batches(lambda: RecordBatchReader.from_arrow(fetch()), rereadable=False)
