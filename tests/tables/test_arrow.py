@@ -160,6 +160,7 @@ def test_a_duckdb_relation_is_run_again_for_each_pass():
     assert fit.predict(relation)["estimate"][-1] == pytest.approx(1 + 2 * 4999 + 5)
 
 
+@pytest.mark.filterwarnings("ignore:Arrow output on a DB-API result")
 def test_a_cursor_is_read_once_and_a_second_pass_is_refused_before_any_row_is_taken():
     cursor = duckdb.connect().execute(QUERY.format(5000))
     with pytest.raises(LeastwiseError, match="only once"):

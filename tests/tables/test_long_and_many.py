@@ -90,13 +90,6 @@ def test_what_spark_leaves_beside_the_data_is_passed_over(read, file, tmp_path):
     assert read(tmp_path).values == read(str(tmp_path / "*")).values == {"x": [1]}
 
 
-def test_a_column_that_is_only_a_folder_name_is_explained(read, file, tmp_path):
-    (tmp_path / "year=2024").mkdir()
-    file("x\n1\n", "year=2024/part-0.csv")
-    with pytest.raises(LeastwiseError, match="name of the folder year=2024"):
-        read(tmp_path, "Year")
-
-
 def test_a_late_accent_in_windows_1252_names_the_remedy(read, file):
     path = file(("g,x,h\n" + ",1,a long enough remark\n" * 50_000 + ",2,é\n").encode("cp1252"))
     with pytest.raises(LeastwiseError, match='encoding="cp1252"'):

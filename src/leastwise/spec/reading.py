@@ -8,7 +8,12 @@ from leastwise.errors import LeastwiseError, Option
 from leastwise.spec.declaring import option
 
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|"}
-_CHOICES = {"decimal": (".", ","), "date_order": ("dmy", "mdy", "ymd"), "dash": ("zero", "missing")}
+_CHOICES = {
+    "decimal": (".", ","),
+    "date_order": ("dmy", "mdy", "ymd"),
+    "dash": ("zero", "missing"),
+    "hidden": ("include", "skip"),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,6 +22,7 @@ class ReadOptions:
 
     missing: Sequence[str] = option((), "Text or a code that means missing.", "TEXT", "texts")
     sheet: str | None = option(None, "The sheet of a workbook.", "NAME")
+    hidden: str | None = option(None, "A sheet's hidden rows: include or skip.", "CHOICE")
     header_line: int | None = option(None, "The line with the names.", "N", "whole")
     encoding: str | None = option(None, "Such as cp1251.", "NAME")
     delimiter: str | None = option(None, "Such as ';' or tab.", "CHAR")

@@ -50,13 +50,6 @@ class Reader:
                 code="ambiguous_column",
                 value=str(name),
             )
-        for folder in self.source.folders:
-            if normalised(folder).startswith(f"{wanted}="):
-                raise LeastwiseError(
-                    f"{quoted(name)} is in the name of the folder {printable(folder)}, not in "
-                    f"{self.source.file}.\nSave it as a column, or, in Python, pass "
-                    "polars.scan_parquet(folder, hive_partitioning=True)."
-                )
         raise LeastwiseError(
             f"{self.source.file or 'The table'} has no column {quoted(name)}. "
             f"The nearest is {quoted(nearest(str(name), names))}.\n"

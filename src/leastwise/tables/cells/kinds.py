@@ -41,7 +41,11 @@ class Inference:
             return Column(name, _ARRAY_KINDS.get(cells.dtype.kind, "number"), narrow)
         distinct = coded(cells)
         may_be_bare = not self.source.typed and (like is None or like.kind == "number")
-        if may_be_bare and (telling := _telling_numbers(distinct.values)):
+        if (
+            may_be_bare
+            and not distinct.categorical
+            and (telling := _telling_numbers(distinct.values))
+        ):
             return self._number(name, telling, like)
         kind = like.kind if like else self._kind(name, distinct)
         texts = _texts(distinct.values)

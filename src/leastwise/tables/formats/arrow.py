@@ -77,7 +77,7 @@ class ArrowFrame(Frame):
         if by_chance or not self.is_category(name) or not self.height:
             return ()
         first = self.table.column(self.require([name])[name]).chunk(0)
-        return chosen_order(dictionary_dictionary(first).to_pylist())
+        return chosen_order(list(dictionary_dictionary(first).to_pylist()))
 
 
 def lone_column(array: Any) -> pl.Series | Foreign:

@@ -20,7 +20,7 @@ from leastwise.tables.source import SAMPLE_ROWS, Cells, Chunk, Coded, Source
 from leastwise.wording import printable
 
 #: A column that folder names give: its name, its type, and one file's value.
-Partition = tuple[str, type, Any]
+Partition = tuple[str, Any, Any]
 
 _KEY_VALUE = re.compile(r"([^=]+)=(.*)")
 _NULLS = ("", "__HIVE_DEFAULT_PARTITION__", "NULL")
@@ -72,7 +72,7 @@ def _typed(texts: list[str]) -> tuple[type, list[Any]]:
     ):
         if all(re.fullmatch(shape, cell) for cell in cells if cell):
             with suppress(ValueError):
-                return kind, [cell and read(cell) for cell in cells]  # type: ignore[operator]
+                return kind, [cell and read(cell) for cell in cells]
     return str, cells
 
 

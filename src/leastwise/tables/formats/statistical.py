@@ -76,6 +76,7 @@ def _load(path: Path, file: str, form: str) -> tuple[dict[str, Any], dict[str, d
     # SAS keeps value labels in a catalogue beside the data.
     catalogues = (path.with_suffix(".sas7bcat"), path.with_name("formats.sas7bcat"))
     found = [str(each) for each in catalogues if form == "SAS" and each.is_file()]
+    failures = (pyreadstat.ReadstatError, pyreadstat.PyreadstatError)
     try:
         read = getattr(pyreadstat, _READERS[form])
         table, about = read(str(path), output_format="dict")
@@ -83,12 +84,7 @@ def _load(path: Path, file: str, form: str) -> tuple[dict[str, Any], dict[str, d
         if found:
             known = pyreadstat.read_sas7bcat(found[0], output_format="dict")[1].value_labels
             labels = {name: known.get(key, {}) for name, key in about.variable_to_label.items()}
-    except (
-        pyreadstat.ReadstatError,
-        pyreadstat.PyreadstatError,
-        ValueError,
-        OverflowError,
-    ) as error:
+    except (*failures, ValueError, OverflowError) as error:
         raise LeastwiseError(
             f"Cannot read {file} as a {form} file ({first_line(error)}). "
             "Save it again, or export it as CSV.",

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property, partial
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 from arro3.io import read_ipc, read_ipc_stream, read_parquet
@@ -17,6 +18,12 @@ from leastwise.tables.formats.frames import Frame, from_polars
 from leastwise.tables.source import SAMPLE_ROWS, Cells, Chunk, Source, block_rows, headers
 
 _GROUP_CELLS = 10_000_000
+_CATEGORIES = (pl.Categorical, pl.Enum)
+_READERS: dict[str, Callable[[Path], Any]] = {
+    "parquet": partial(read_parquet, batch_size=2 * SAMPLE_ROWS),
+    "arrow": read_ipc,
+    "arrow stream": read_ipc_stream,
+}
 
 
 class Lazy(Source):
@@ -86,7 +93,8 @@ class Columnar(Lazy):
     def _read_int96_in_microseconds(self) -> bool:
         """Spark's timestamps pass for nanoseconds, which reach only from 1677 to 2262."""
         scan = partial(pl.scan_parquet, self.path, glob=False, hive_partitioning=False)
-        schema, wider = self.query.collect_schema(), {}
+        schema = self.query.collect_schema()
+        wider: dict[str, pl.Datetime] = {}
         for name in (name for name, kind in schema.items() if kind == pl.Datetime("ns", None)):
             with suppress(pl.exceptions.SchemaError):  # These truly are nanoseconds.
                 asked = {name: pl.Datetime("us")}
@@ -134,9 +142,6 @@ class Columnar(Lazy):
         return cells > _GROUP_CELLS * row_groups(self.path, self.rows_estimate)
 
 
-_CATEGORIES = (pl.Categorical, pl.Enum)
-
-
 def row_groups(path: Path, rows: int) -> int:
     """How many a Parquet file has, which neither reader tells.
 
@@ -157,15 +162,10 @@ def row_groups(path: Path, rows: int) -> int:
 
 
 def open_columnar(path: Path, file: str, form: str) -> Source:
-    read = {
-        "parquet": partial(read_parquet, batch_size=2 * SAMPLE_ROWS),
-        "arrow": read_ipc,
-        "arrow stream": read_ipc_stream,
-    }[form]
     if form == "parquet":
         with _reading(file), path.open("rb") as stream:
             pl.read_parquet_metadata(stream)  # Arrow's reader would panic at a bad footer.
-    pages = Batches(partial(read, path), file)  # type: ignore[arg-type]
+    pages = Batches(partial(_READERS[form], path), file)
     return Columnar(path, form, pages) if form != "arrow stream" and pages.suits_polars else pages
 
 
