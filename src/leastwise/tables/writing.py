@@ -2,47 +2,71 @@
 
 from __future__ import annotations
 
-import math
-import re
-from collections.abc import Iterable, Iterator, Sequence
-from datetime import date, datetime
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING
 
 from leastwise.errors import LeastwiseError
 from leastwise.output import Input, StrPath, atomic
+from leastwise.tables.column import Column
+from leastwise.tables.formats.arrays import AnyTable
+from leastwise.tables.sheets import Columns, new_workbook
 from leastwise.tables.source import block_rows, first_line
 
 if TYPE_CHECKING:
     import polars as pl
 
-EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_CHARACTERS = 1_048_576, 16_384, 32_767
 _FORMULA = r"^\s*[-=+@]"
 # Signed amounts such as -1.5e3, -$1,200 and -12%, and a bare dash, can run nothing.
 _HARMLESS = r"^\s*[-+][$€£ ]*(?:[0-9.,][0-9., ]*(?:[eE][-+]?[0-9]+)?[%$€£ ]*|inf|-*)$"
-# No leading zero and at most 15 digits: Excel would change 007, or a long id.
-_PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?(?:e[-+][0-9]{1,2})?")
 
 
-def write_table(frames: Iterable[pl.DataFrame], path: StrPath, inputs: Sequence[Input]) -> int:
-    """Write `frames`, one under another, in the format that `path` names. Returns the rows."""
+def write_table(
+    frames: Iterable[pl.DataFrame],
+    path: StrPath,
+    inputs: Sequence[Input],
+    columns: Columns = lambda name: None,
+) -> int:
+    """Write `frames`, one under another, in the format that `path` names. Returns the rows.
+
+    A workbook takes its types and formats from `columns`.
+    """
     import polars as pl
 
     suffix = Path(path).suffix.lower()
     if suffix not in (".csv", ".tsv", ".parquet", ".xlsx"):
-        raise LeastwiseError(f"Cannot write {path}. End its name in .csv, .tsv, .parquet or .xlsx.")
+        raise LeastwiseError(
+            f"Cannot write {path}. End its name in .csv, .tsv, .parquet or .xlsx.",
+            code="unknown_format",
+        )
+    if suffix == ".xlsx":
+        with new_workbook(path, inputs) as book:
+            return book.add_table(None, frames, columns).rows
     with atomic(path, inputs) as scratch:
         try:
             if suffix == ".parquet":
                 return _write_parquet(iter(frames), scratch)
-            if suffix == ".xlsx":
-                return _write_xlsx(frames, scratch)
             with scratch.open("wb") as stream:
                 return write_csv(frames, stream, "," if suffix == ".csv" else "\t")
         except pl.exceptions.PolarsError as error:
-            raise LeastwiseError(f"Cannot write {path}: {first_line(error)}.") from error
+            raise LeastwiseError(
+                f"Cannot write {path}: {first_line(error)}.", code="cannot_write"
+            ) from error
+
+
+def copied_columns(table: AnyTable, results: Mapping[str, Column]) -> Columns:
+    """The columns of a copy of `table` with `results` beside it, renamed or not with a final _."""
+
+    def column(name: str) -> Column | None:
+        if name not in table.names:
+            return results.get(name.rstrip("_"))
+        with suppress(LeastwiseError):  # What cannot be read is copied as it is.
+            return table.column(name)
+        return None
+
+    return column
 
 
 def write_csv(frames: Iterable[pl.DataFrame], stream: IO[bytes], separator: str = ",") -> int:
@@ -66,7 +90,7 @@ def _defused(frame: pl.DataFrame) -> pl.DataFrame:
     import polars as pl
     import polars.selectors as cs
 
-    frame = pl.DataFrame([series.alias(str(at)) for at, series in enumerate(frame)])
+    frame = pl.DataFrame([_flat(series).alias(str(at)) for at, series in enumerate(frame)])
     frame = frame.with_columns(
         (cs.categorical() | cs.enum()).cast(pl.String), cs.duration().dt.to_string("iso")
     )
@@ -81,6 +105,15 @@ def _defused(frame: pl.DataFrame) -> pl.DataFrame:
         .alias(name)
         for name, text in columns.items()
     )
+
+
+def _flat(series: pl.Series) -> pl.Series:
+    """Lists, records and bytes as text, which is all that a CSV file can hold."""
+    import polars as pl
+
+    if not series.dtype.is_nested() and series.dtype != pl.Binary:
+        return series
+    return pl.Series([None if c is None else str(c) for c in series.to_list()], dtype=pl.String)
 
 
 def _write_parquet(frames: Iterator[pl.DataFrame], path: Path) -> int:
@@ -106,52 +139,3 @@ def _write_parquet(frames: Iterator[pl.DataFrame], path: Path) -> int:
     if failures:
         raise failures[0]
     return sum(heights)
-
-
-def _write_xlsx(frames: Iterable[pl.DataFrame], path: Path) -> int:
-    import xlsxwriter
-
-    rows = 0
-    with TemporaryDirectory(prefix="leastwise-", ignore_cleanup_errors=True) as folder:
-        settings = {"constant_memory": True, "tmpdir": folder, "remove_timezone": True}
-        with path.open("wb") as stream, xlsxwriter.Workbook(stream, settings) as book:
-            sheet = book.add_worksheet()
-            styles = {date: "yyyy-mm-dd", datetime: "yyyy-mm-dd hh:mm:ss"}
-            formats = {kind: book.add_format({"num_format": code}) for kind, code in styles.items()}
-            for at, frame in enumerate(frames):
-                _require_room(rows + frame.height, frame.width)
-                for place, name in enumerate(frame.columns if at == 0 else ()):
-                    sheet.write_string(0, place, name)
-                for cells in frame.iter_rows():
-                    rows += 1
-                    for place, cell in enumerate(cells):
-                        _write_cell(sheet, rows, place, cell, formats)
-    return rows
-
-
-def _require_room(rows: int, columns: int) -> None:
-    if rows >= EXCEL_ROWS or columns > EXCEL_COLUMNS:
-        raise LeastwiseError(
-            f"An Excel sheet holds {EXCEL_ROWS - 1:,} rows of {EXCEL_COLUMNS:,} columns, and "
-            "this table is larger. Write .csv or .parquet."
-        )
-
-
-def _write_cell(
-    sheet: Any, row: int, place: int, cell: Any, formats: dict[type[date], Any]
-) -> None:
-    if cell is None or cell != cell:
-        return
-    if isinstance(cell, bool):
-        sheet.write_boolean(row, place, cell)
-    elif isinstance(cell, date) and cell.year >= 1900:
-        sheet.write_datetime(row, place, cell, formats[type(cell)])
-    elif math.isfinite(cell) if isinstance(cell, float) else _PLAIN_NUMBER.fullmatch(str(cell)):
-        sheet.write_number(row, place, float(cell))
-    elif len(str(cell)) > EXCEL_CHARACTERS:
-        raise LeastwiseError(
-            f"Row {row} has a cell longer than Excel's {EXCEL_CHARACTERS:,} characters. "
-            "Write .csv or .parquet."
-        )
-    else:
-        sheet.write_string(row, place, str(cell))
