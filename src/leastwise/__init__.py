@@ -12,24 +12,20 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from leastwise.analysis.checks import check
-    from leastwise.analysis.compare import compare
-    from leastwise.analysis.gap import gap
-    from leastwise.analysis.metrics import gradient, loss, mae, mse, r_squared, rmse
-    from leastwise.analysis.residuals import residuals
-    from leastwise.analysis.terms import anova, f_test, vif
-    from leastwise.analysis.unusual import unusual
-    from leastwise.analysis.validation import cross_validate, leave_one_out
+    from leastwise.analysis.metrics import gradient, loss, mse, r_squared, rmse
+    from leastwise.api.comparing import compare
+    from leastwise.api.drawing import plot, report
+    from leastwise.api.fit import Fit
+    from leastwise.api.fitting import fit, fit_arrays
+    from leastwise.api.groups import fit_by
+    from leastwise.api.pay import gap
+    from leastwise.api.previewing import preview
+    from leastwise.api.rows import check, residuals, unusual
+    from leastwise.api.saved import load, load_groups, merge
+    from leastwise.api.terms import anova, f_test, vif
+    from leastwise.api.validation import cross_validate, leave_one_out, mae
     from leastwise.errors import LeastwiseError
-    from leastwise.model.combine import merge
-    from leastwise.model.fit import Fit
-    from leastwise.model.fitting import fit, fit_arrays
-    from leastwise.model.groups import fit_by
-    from leastwise.model.model_file import load, load_groups
-    from leastwise.model.settings import GradientDescent
-    from leastwise.views.figures import plot
-    from leastwise.views.preview import preview
-    from leastwise.views.report import report
+    from leastwise.spec.descent import GradientDescent
     from leastwise.web import serve as serve
 
 # Not `serve`, so that importing everything does not need the web extra.
@@ -42,24 +38,20 @@ __all__ = [
 
 # Each name loads only what it needs, when it is first used.
 _HOMES = {
-    "analysis.checks": "check",
-    "analysis.compare": "compare",
-    "analysis.gap": "gap",
-    "analysis.metrics": "gradient loss mae mse r_squared rmse",
-    "analysis.residuals": "residuals",
-    "analysis.terms": "anova f_test vif",
-    "analysis.unusual": "unusual",
-    "analysis.validation": "cross_validate leave_one_out",
+    "analysis.metrics": "gradient loss mse r_squared rmse",
+    "api.comparing": "compare",
+    "api.drawing": "plot report",
+    "api.fit": "Fit",
+    "api.fitting": "fit fit_arrays",
+    "api.groups": "fit_by",
+    "api.pay": "gap",
+    "api.previewing": "preview",
+    "api.rows": "check residuals unusual",
+    "api.saved": "load load_groups merge",
+    "api.terms": "anova f_test vif",
+    "api.validation": "cross_validate leave_one_out mae",
     "errors": "LeastwiseError",
-    "model.combine": "merge",
-    "model.fit": "Fit",
-    "model.fitting": "fit fit_arrays",
-    "model.groups": "fit_by",
-    "model.model_file": "load load_groups",
-    "model.settings": "GradientDescent",
-    "views.figures": "plot",
-    "views.preview": "preview",
-    "views.report": "report",
+    "spec.descent": "GradientDescent",
     "web": "serve",
 }
 

@@ -8,18 +8,21 @@ from typing import Any, Self
 
 import numpy as np
 
+from leastwise.api.fit import Fit
 from leastwise.core.dd import Array
 from leastwise.core.nonnegative import solve_nonnegative
 from leastwise.design.rows import Encoder
 from leastwise.design.specify import array_design
 from leastwise.engines.dataset import Dataset
 from leastwise.errors import LeastwiseError
-from leastwise.model.estimate import coded, estimate, need_rows
-from leastwise.model.fit import Fit
-from leastwise.model.fitting import Solver
-from leastwise.model.gather import gather
-from leastwise.model.provenance import Provenance
-from leastwise.model.settings import settings_from
+from leastwise.estimators import choose_estimator
+from leastwise.estimators.base import Evidence
+from leastwise.model.result import Result
+from leastwise.model.solving import coded, need_rows, solved
+from leastwise.passes.gather import Gathered, with_moments
+from leastwise.passes.passes import Passes
+from leastwise.passes.provenance import Provenance
+from leastwise.spec.request import Solver, Spec
 from leastwise.tables.formats.arrays import ArrayTable
 from leastwise.wording import counted
 
@@ -84,7 +87,7 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type
     def fit_(self) -> Fit | list[Fit]:
         if self.positive:
             raise AttributeError("With positive=True there is no Fit: its errors would not apply.")
-        return self._fits[0] if self.coef_.ndim == 1 else list(self._fits)
+        return Fit(self._fits[0]) if self.coef_.ndim == 1 else list(map(Fit, self._fits))
 
     @property
     def rank_(self) -> int:
@@ -96,7 +99,7 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type
         squares = np.linalg.eigvalsh(self._fits[0].gram.spread[1:-1, 1:-1])
         return np.sqrt(np.maximum(squares[::-1], 0))[: self._fits[0].n]
 
-    def _learn(self, X: Any, y: Any, weights: Any, earlier: list[Fit], precise: bool) -> Self:
+    def _learn(self, X: Any, y: Any, weights: Any, earlier: list[Result], precise: bool) -> Self:
         checks = _SHAPE_ONLY, {"ensure_2d": False, "ensure_all_finite": False}
         X, y = validate_data(self, X, y, reset=not earlier, validate_separately=checks)
         targets = [y] if y.ndim == 1 else list(y.T)
@@ -105,18 +108,18 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type
         if np.isscalar(weights):
             weights = np.full(len(y), weights)
         table = partial(ArrayTable, X, weights=weights, names=self._names())
-        self._fits: list[Fit] = [
+        self._fits: list[Result] = [
             self._fitted(table(target), earlier[index] if earlier else None, precise)
             for index, target in enumerate(targets)
         ]
-        solved = np.array(
+        found = np.array(
             [
                 solve_nonnegative(fit.gram) if self.positive else fit.solution.coefficients
                 for fit in self._fits
             ]
         )
-        self.coef_: Array = solved[0, 1:] if y.ndim == 1 else solved[:, 1:]
-        self.intercept_ = solved[0, 0] if y.ndim == 1 else solved[:, 0]
+        self.coef_: Array = found[0, 1:] if y.ndim == 1 else found[:, 1:]
+        self.intercept_ = found[0, 0] if y.ndim == 1 else found[:, 0]
         self._warn()
         return self
 
@@ -124,20 +127,24 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type
         names = list(getattr(self, "feature_names_in_", ()))
         return names if len({*names, "Intercept"}) == len(names) + 1 > 1 else None
 
-    def _fitted(self, table: ArrayTable, earlier: Fit | None, precise: bool) -> Fit:
+    def _fitted(self, table: ArrayTable, earlier: Result | None, precise: bool) -> Result:
         """As `fit_arrays`, but adding to earlier rows, and content with fewer rows than terms."""
-        settings = settings_from(None, None, None, self.solver)
-        design = array_design(table.columns, bool(self.fit_intercept), table.weights)
-        gathered = gather(Dataset(table), Encoder(design), precise=precise)
-        moments, dropped = gathered.moments, gathered.dropped
-        if earlier is not None:
-            moments, dropped = earlier.moments + moments, earlier.provenance.dropped + dropped
-            if earlier.design.layout.rounding.max() > design.layout.rounding.max():
-                design = earlier.design  # float32 in any chunk limits the whole
-        provenance = Provenance(dropped=dropped)
-        need_rows(moments.rows, provenance)
-        fit = estimate(*coded(design, moments, {}, False), settings, provenance, final=precise)
-        return fit or self._fitted(table, earlier, precise=True)
+        spec = Spec(solver=self.solver)
+        estimator, dataset = choose_estimator(spec), Dataset(table)
+        own = design = array_design(table.columns, bool(self.fit_intercept), table.weights)
+        if earlier and earlier.design.layout.rounding.max() > design.layout.rounding.max():
+            design = earlier.design  # float32 in any chunk limits the whole
+
+        def fitted(gathered: Gathered) -> Result | None:
+            moments, dropped = gathered.moments, gathered.dropped
+            if earlier is not None:
+                moments, dropped = earlier.moments + moments, earlier.provenance.dropped + dropped
+            provenance = Provenance(dropped=dropped)
+            need_rows(moments.rows, provenance)
+            evidence = Evidence(*coded(design, moments, {}, False), provenance, gathered.final)
+            return solved(evidence, estimator, estimator.covariance(spec))
+
+        return Passes(dataset).ask(with_moments(dataset, Encoder(own), fitted, precise=precise))
 
     def _warn(self) -> None:
         rows, terms = self._fits[0].n, len(self._fits[0].coding.names)

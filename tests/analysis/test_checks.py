@@ -26,8 +26,8 @@ def broken(count):
         "curvature": ({"y": (x - 3) ** 2 + 3 * noise}, "poly(x, 2)"),
         "uneven_spread": ({"y": (5 + 9 * x) * np.exp(0.15 * noise)}, "log(y)"),
         "heavy_tails": ({"y": x + rng.standard_t(2.5, count)}, "unusual"),
-        "influential_rows": ({"x": x + count * first, "y": x + noise}, "--exclude"),
-        "collinearity": ({"z": x + 0.1 * z, "y": x + noise}, "--ridge"),
+        "influential_rows": ({"x": x + count * first, "y": x + noise}, "exclude="),
+        "collinearity": ({"z": x + 0.1 * z, "y": x + noise}, "ridge="),
     }, {"x": x, "z": z}
 
 
@@ -88,7 +88,7 @@ def test_every_analysis_of_an_odd_model_answers_in_strict_json_or_declines(
         *(lambda ask=ask: ask(fit, rows) for ask in on_rows),
     ]
     assert len(lw.residuals(fit, rows)) == height
-    assert len(lw.vif(fit)) == len(fit.design.terms)
+    assert len(lw.vif(fit)) == len(fit._result.design.terms)
     for question in questions:
         try:
             answer = question()

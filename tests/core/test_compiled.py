@@ -16,8 +16,8 @@ import numpy as np, leastwise as lw
 from leastwise.core.compiled.simd import LANES
 X = np.random.default_rng(0).integers(-9, 10, (50_001, 38)).astype(float)
 fit = lw.fit_arrays(X[:, :-1], X[:, -1])
-assert fit.moments.roughness.any()
-assert (fit.gram.matrix.hi[1:, 1:] == X.T @ X).all()
+assert fit._result.moments.roughness.any()
+assert (fit._result.gram.matrix.hi[1:, 1:] == X.T @ X).all()
 intercept, *slopes = fit.coefficients.values()
 assert np.allclose(fit.predict(X[:, :-1])["estimate"], intercept + X[:, :-1] @ slopes)
 print(LANES)
@@ -45,5 +45,5 @@ def test_the_kernels_are_right_on_any_processor():
 def test_wide_products_are_right_across_bands_and_tiles(width):
     X = np.random.default_rng(width).integers(0, 20, (9_001, width + 1)).astype(float)
     fit = lw.fit_arrays(X[:, :-1], X[:, -1])
-    np.testing.assert_array_equal(fit.gram.matrix.hi[1:, 1:], X.T @ X)
-    assert fit.moments.roughness.any()
+    np.testing.assert_array_equal(fit._result.gram.matrix.hi[1:, 1:], X.T @ X)
+    assert fit._result.moments.roughness.any()

@@ -18,7 +18,7 @@ STAFF = {
 
 def test_traits_and_other_pay_do_not_set_pay_and_the_first_note_says_so():
     fit = lw.fit(STAFF)
-    assert fit.design.predictors == ["Pay grade", "Overtime", "Years"]
+    assert fit._result.design.predictors == ["Pay grade", "Overtime", "Years"]
     assert fit.notes[0].code == "left_out_for_pay"
     assert all(name in fit.notes[0].message for name in ("Gender", "Age", "Bonus"))
 
@@ -26,13 +26,13 @@ def test_traits_and_other_pay_do_not_set_pay_and_the_first_note_says_so():
 @pytest.mark.parametrize("asked", [{"formula": "Salary ~ ."}, {"features": ["Gender", "Bonus"]}])
 def test_what_is_asked_for_is_used(asked):
     fit = lw.fit(STAFF, **asked)
-    assert {"Gender", "Bonus"} <= set(fit.design.predictors)
+    assert {"Gender", "Bonus"} <= set(fit._result.design.predictors)
     assert not {"left_out_for_pay", "trait_taken"} & {note.code for note in fit.notes}
 
 
 def test_for_another_target_a_trait_is_taken_and_named():
     fit = lw.fit(STAFF, target="Years")
-    assert {"Gender", "Age", "Bonus"} <= set(fit.design.predictors)
+    assert {"Gender", "Age", "Bonus"} <= set(fit._result.design.predictors)
     (note,) = [note for note in fit.notes if note.code == "trait_taken"]
     assert note.message.startswith("Gender and Age are")
 

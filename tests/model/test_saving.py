@@ -145,7 +145,7 @@ def test_what_is_not_a_model_is_called_so(path, damage):
 
 
 def test_a_newer_file_says_to_upgrade(path):
-    path.write_text('{"format": "leastwise-model", "version": 2, "novelty": []}')
+    path.write_text('{"format": "leastwise-model", "version": 3, "novelty": []}')
     with pytest.raises(lw.LeastwiseError, match="Upgrade"):
         lw.load(path)
 

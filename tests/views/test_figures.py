@@ -7,7 +7,7 @@ from PIL import Image
 
 import leastwise as lw
 from leastwise.analysis import paths
-from leastwise.model.display import Section
+from leastwise.views.display import Section
 from leastwise.views.figures import KINDS, save_tables, table_figure
 
 
@@ -76,7 +76,7 @@ def test_a_large_input_is_drawn_as_the_same_sample_each_time():
 
 def test_a_contour_joins_coefficients_of_equal_loss(staff):
     fit = lw.fit(staff, "Pay ~ Years")
-    ring = paths.loss_contours(fit, paths.descended(fit)[1])[2]
+    ring = paths.loss_contours(fit._result, paths.descended(fit._result)[1])[2]
     errors = staff["Pay"].to_numpy()[:, None] - ring[0] - np.outer(staff["Years"], ring[1])
     losses = (errors**2).mean(axis=0)
     assert losses == pytest.approx(losses[0]) and losses[0] > fit.mse

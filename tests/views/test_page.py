@@ -29,7 +29,9 @@ def served():
 
 
 def headline(fit, **case):
-    return fit.design.response.show(fit.predict({k: [v] for k, v in case.items()})["estimate"][0])
+    return fit._result.design.response.show(
+        fit.predict({k: [v] for k, v in case.items()})["estimate"][0]
+    )
 
 
 def test_a_typed_value_gives_the_librarys_estimate_and_a_bad_one_a_message(staff, served, visit):

@@ -37,7 +37,7 @@ def test_the_endpoint_gives_what_predict_gives(client):
 
 def test_a_small_level_is_treated_as_one_never_seen(client):
     page = client.get("/").text
-    assert "Legal" not in page and "--reveal" in page
+    assert "Legal" not in page and "reveal=True" in page
     exact, near = (
         client.post("/predict", json={"Years": 5, "Team": t}) for t in ("Legal", "Legak")
     )
@@ -92,7 +92,7 @@ def test_the_starting_values_are_read_back_in_the_files_own_conventions(tmp_path
 def test_a_busy_port_is_an_error_that_names_the_option():
     with (
         socket.create_server(("127.0.0.1", 0)) as taken,
-        pytest.raises(lw.LeastwiseError, match="--port"),
+        pytest.raises(lw.LeastwiseError, match="port="),
     ):
         lw.serve(lw.fit(STAFF), port=taken.getsockname()[1])
 

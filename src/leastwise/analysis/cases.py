@@ -15,10 +15,10 @@ from leastwise.core.moments import Keys
 from leastwise.design.expressions import evaluate
 from leastwise.design.rows import DroppedRows, Rows
 from leastwise.engines.dataset import empty_block
-from leastwise.model import projection
-from leastwise.model.fit import Fit
-from leastwise.model.inference import t_quantile
-from leastwise.model.predict import Predictor
+from leastwise.inference.contrast import Contrast
+from leastwise.inference.prediction import Predictor
+from leastwise.model.result import Result
+from leastwise.passes import projection
 
 #: For each predictor, one value or an array of them. A category's value is its level's index.
 Cases = Mapping[str, Array | float]
@@ -42,7 +42,7 @@ class Band:
 class Surface:
     """The fitted function. Where an expression has no value, the result is NaN, not an error."""
 
-    def __init__(self, fit: Fit, level: float = 0.95) -> None:
+    def __init__(self, fit: Result, level: float = 0.95) -> None:
         self.fit, self.level = fit, level
 
     @cached_property
@@ -70,15 +70,11 @@ class Surface:
 
     def differences(self, start: Cases, end: Cases) -> Array:
         """Rows of end − start and its interval's two ends; as a share of start, if logged."""
-        fit, image = self.fit, self._predictor.image
-        change = _image(image, self._rows(end)) - _image(image, self._rows(start))
-        reach = np.full(change.shape[1], np.nan)
+        contrast = Contrast.between(self.fit, self._rows(start), self._rows(end))
         with np.errstate(all="ignore"):
-            if fit.sigma:
-                reach = t_quantile(self.level, fit.n - fit.rank) * fit.errors_along(change[1:])
-            found = np.array([change[0], change[0] - reach, change[0] + reach])
-            found = np.expm1(found) if fit.design.logged else found
-        return np.where(self.supported(start) & self.supported(end), found, np.nan)
+            found = contrast.with_interval(self.level)
+            found[1:] = found[1:] if self.fit.covariance.scale(self.fit) else np.nan
+            return np.expm1(found) if self.fit.design.logged else found
 
     def _rows(self, cases: Cases) -> Rows:
         coding = self.fit.coding
@@ -113,27 +109,27 @@ class Surface:
 
 def _image(image: projection.Projection, rows: Rows) -> Array:
     with np.errstate(all="ignore"):
-        return np.hstack([part for _, _, part in image.chunks(rows)])
+        return image.of(rows)
 
 
-def in_units(fit: Fit, values: Array) -> Array:
+def in_units(fit: Result, values: Array) -> Array:
     """From the model's scale to the response's units."""
     with np.errstate(all="ignore"):
         values = np.exp(values) if fit.design.logged else values
     return np.where(np.isfinite(values), values, np.nan)
 
 
-def with_coefficients(fit: Fit, coefficients: Array) -> Fit:
+def with_coefficients(fit: Result, coefficients: Array) -> Result:
     """The same model at other coefficients, given in model order. Only its line is meaningful."""
     padded = np.append(np.zeros(fit.coding.first), coefficients)
     return replace(fit, solution=fit.solution.moved_to(padded, fit.rss))
 
 
-def numeric_predictors(fit: Fit) -> list[str]:
+def numeric_predictors(fit: Result) -> list[str]:
     return [name for name in fit.design.predictors if name not in fit.coding.levels]
 
 
-def mean_and_deviation(fit: Fit, name: str) -> tuple[float, float]:
+def mean_and_deviation(fit: Result, name: str) -> tuple[float, float]:
     """A numeric predictor's weighted mean and standard deviation."""
     table, at = fit.moments.tables[0, 0][0], fit.design.layout.raw[name]
     mean = table[0, at] / table[0, 0]
@@ -141,7 +137,7 @@ def mean_and_deviation(fit: Fit, name: str) -> tuple[float, float]:
     return float(np.clip(mean.hi, *fit.ranges[name])), max(float(variance.hi), 0.0) ** 0.5
 
 
-def round_within(fit: Fit, name: str, value: float) -> float:
+def round_within(fit: Result, name: str, value: float) -> float:
     """A round number near `value`, inside the predictor's range."""
     low, high = fit.ranges[name]
     if low == high:
@@ -155,7 +151,7 @@ def round_within(fit: Fit, name: str, value: float) -> float:
     return float(np.clip(round(value, digits), low, high))
 
 
-def sweep(fit: Fit, name: str, count: int = 120, reaching: float | None = None) -> Array:
+def sweep(fit: Result, name: str, count: int = 120, reaching: float | None = None) -> Array:
     """Evenly spaced values over a predictor's range, stretched to take in `reaching`."""
     ends = [*fit.ranges[name], *([] if reaching is None else [reaching])]
     return np.linspace(min(ends), max(ends), count)

@@ -12,15 +12,15 @@ from typing import Any
 
 import numpy as np
 
-from leastwise.analysis.inspection import Inspection, curve_names, inspection
+from leastwise.analysis.inspection import Inspection, curve_names
 from leastwise.analysis.sample import Foremost
 from leastwise.analysis.terms import inflation
 from leastwise.core.dd import Array
+from leastwise.core.distributions import f_p_value, t_p_values
+from leastwise.design.expressions import describe
 from leastwise.design.terms import quoted, term_name, term_variables
-from leastwise.model.display import Displayed, Section
-from leastwise.model.fit import Fit, need_fit
-from leastwise.model.inference import f_p_value, t_p_values
-from leastwise.model.settings import checked_level
+from leastwise.errors import Option
+from leastwise.model.result import Result
 from leastwise.wording import counted, listing
 
 _CHANCE = 0.01
@@ -47,8 +47,8 @@ class Check:
     where: str = ""
 
 
-@dataclass(frozen=True, repr=False)
-class Checks(Displayed):
+@dataclass(frozen=True)
+class Checks:
     """Those that apply: ridge and a perfect fit, for instance, have no ranges to check."""
 
     checks: tuple[Check, ...]
@@ -66,23 +66,10 @@ class Checks(Displayed):
     def to_dict(self) -> list[dict[str, Any]]:
         return [dict(vars(check)) for check in self.checks]
 
-    def sections(self) -> list[Section]:
-        found = [" ".join(filter(None, [c.message, c.where, c.remedy])) for c in self.raised]
-        passed = [check.name.replace("_", " ") for check in self.checks if not check.raised]
-        clear = [f"Nothing to report on {listing(passed, 10)}."] if passed else []
-        return [Section("Checks", remarks=found + clear)]
 
-
-def check(fit: Fit, data: Any, level: float = 0.95) -> Checks:
-    """Look for curvature, uneven spread, heavy tails, influential rows, collinearity, too few rows,
-    and a stated range that covers too few left-out rows. `data` must be what was fitted."""
-    need_fit(fit)
-    return judge(fit, inspection(fit, data, checked_level(level)), level)
-
-
-def judge(fit: Fit, seen: Inspection, level: float) -> Checks:
+def judge(fit: Result, seen: Inspection, level: float) -> Checks:
     checks = [_collinearity(fit), _too_few_rows(fit)]
-    if fit.sigma and min(fit.n - fit.rank, seen.coverage[1]) >= _FEWEST_RESIDUALS:
+    if fit.sigma and min(fit.df_residual, seen.coverage[1]) >= _FEWEST_RESIDUALS:
         checks[:0] = [
             _curvature(fit, seen.curves),
             _uneven_spread(fit, seen.sample),
@@ -93,9 +80,9 @@ def judge(fit: Fit, seen: Inspection, level: float) -> Checks:
     return Checks(tuple(c if c.raised else replace(c, remedy="", where="") for c in checks))
 
 
-def _curvature(fit: Fit, curves: Array) -> Check:
+def _curvature(fit: Result, curves: Array) -> Check:
     """The share of the residual that one more square or cube would explain."""
-    names, df = curve_names(fit), fit.n - fit.rank - 1
+    names, df = curve_names(fit), fit.df_residual - 1
     new = curves[1] - (curves[2:] ** 2).sum(axis=0)
     shares = np.minimum(curves[0] ** 2 / np.where(new > 1e-9 * curves[1], new, np.inf) / fit.rss, 1)
     squares, cubes = shares.reshape(2, -1)
@@ -127,7 +114,7 @@ def _thirds(along: Array, sizes: Array) -> tuple[float, float]:
     return top / bottom, float(abs(np.log(top / bottom)) / error)
 
 
-def _uneven_spread(fit: Fit, sample: Foremost) -> Check:
+def _uneven_spread(fit: Result, sample: Foremost) -> Check:
     known = np.isfinite(sample["studentised"])
     sizes, fitted = np.abs(sample["studentised"][known]), sample["fitted"][known]
     sizes = np.minimum(sizes, 4 * np.median(sizes))  # An outlier is another check's business.
@@ -146,13 +133,15 @@ def _uneven_spread(fit: Fit, sample: Foremost) -> Check:
         f"The errors are {size:.1f} times as large where {along} is {side}, so the ranges are too "
         "narrow at one end and too wide at the other."
     )
-    remedy = 'Use weights, or robust errors for the tests: --se HC3 (in Python, se="HC3").'
-    if fit.sandwich is not None:
+    remedy = f"Use weights, or robust errors for the tests: {Option('se', 'HC3')}."
+    if fit.covariance.reads_rows:
         remedy = "The robust errors allow for it; the range for one new case does not."
     if not fit.design.logged and min(fitted.min(), sample["actual"].min()) > 0:
         relative = np.abs(np.log(sample["actual"][known] / fitted))
         if abs(np.log(_thirds(axes[along], relative)[0])) < 0.6 * np.log(size):
-            remedy = f"In percent they are more even: fit log({fit.formula.partition(' ~ ')[0]})."
+            remedy = (
+                f"In percent they are more even: fit log({describe(fit.design.target, quoted)})."
+            )
     return Check("uneven_spread", True, size, message, remedy)
 
 
@@ -170,23 +159,23 @@ def _heavy_tails(sample: Foremost) -> Check:
     return Check("heavy_tails", True, size, message, remedy)
 
 
-def _influential_rows(fit: Fit, top: Foremost) -> Check:
+def _influential_rows(fit: Result, top: Foremost) -> Check:
     """Cook's distance; or, since that shrinks with many terms, an outlier's DFFITS."""
     t, leverage = np.nan_to_num(top["studentised"]), top["leverage"]
     shifts = np.abs(t) * np.sqrt(leverage / np.maximum(1 - leverage, 1e-300))
-    outlying = t_p_values(t, fit.n - fit.rank - 1) * fit.n < _CHANCE
+    outlying = t_p_values(t, fit.df_residual - 1) * fit.n < _CHANCE
     strong = (top.priority > _COOKS_DISTANCE) | (outlying & (shifts > _SHIFT_IN_ERRORS))
     size, count = float(top.priority.max()), int(strong.sum())
     if not count:
         return Check("influential_rows", False, size, "No single row moves the fit much.")
     who = "One row moves" if count == 1 else f"{count} rows each move"
     message = f"{who} an estimate by up to {shifts[strong].max():.1f} standard errors."
-    remedy = "Check for a mistake there; --exclude (in Python, exclude=) leaves a row out."
+    remedy = f"Check for a mistake there; {Option('exclude')} leaves a row out."
     where = f"See {listing(top['where'][strong].tolist())}."
     return Check("influential_rows", True, size, message, remedy, where)
 
 
-def _collinearity(fit: Fit) -> Check:
+def _collinearity(fit: Result) -> Check:
     """Among main effects: a power or an interaction overlaps its own column by design."""
     mains: dict[frozenset[str], tuple[str, list[int]]] = {}
     for term, columns in zip(fit.design.terms, fit.coding.term_columns(), strict=True):
@@ -208,15 +197,15 @@ def _collinearity(fit: Fit) -> Check:
         f"{listing(tangled)} {verb} nearly predictable from the other predictors (VIF up to "
         f"{size:,.0f}), so the separate coefficients are uncertain. The estimates are not harmed."
     )
-    remedy = 'Drop one, or use --ridge cv (in Python, ridge="cv").'
+    remedy = f"Drop one, or use {Option('ridge', 'cv')}."
     return Check("collinearity", True, size, message, remedy)
 
 
-def _too_few_rows(fit: Fit) -> Check:
+def _too_few_rows(fit: Result) -> Check:
     size = fit.n / max(fit.rank, 1)
     verb = "is" if fit.n == 1 else "are"
     message = f"There {verb} {counted(fit.n, 'row')} for {counted(fit.rank, 'term')}"
-    if size >= _ROWS_PER_TERM or fit.ridge:
+    if size >= _ROWS_PER_TERM or fit.estimator.is_penalised:
         return Check("too_few_rows", False, size, f"{message}.")
     remedy = f"Aim for {_ROWS_PER_TERM} or more rows a term: use fewer predictors, or more rows."
     return Check("too_few_rows", True, size, f"{message}, so R² flatters the model.", remedy)

@@ -10,18 +10,18 @@ from typing import Any
 
 import numpy as np
 
-from leastwise.analysis.typed import estimate_typed
 from leastwise.core.dd import Array
-from leastwise.engines.dataset import Request, need_second_pass
-from leastwise.errors import LeastwiseError, Problem
-from leastwise.model.display import Displayed, Section
-from leastwise.model.fit import Fit
+from leastwise.engines.dataset import Dataset, Request, need_second_pass
+from leastwise.errors import LeastwiseError, Option, Problem
+from leastwise.estimators.descent import ByDescent, exact_part
+from leastwise.inference.entered import predict_case
 from leastwise.model.fitting import Plan, plan
-from leastwise.model.projection import Projection
-from leastwise.model.settings import GradientDescent
-from leastwise.model.text import share
+from leastwise.model.notes import all_notes
+from leastwise.model.result import Result
+from leastwise.passes.projection import Projection
+from leastwise.spec.descent import GradientDescent
+from leastwise.spec.request import Spec
 from leastwise.tables import Block
-from leastwise.wording import figure
 
 _MOST_MATRIX_CELLS = 100_000_000
 _QUICK_SECONDS = 1.0
@@ -32,7 +32,7 @@ class Entry:
     """One solver's answer. `line` predicts with its coefficients; `seconds` includes reading."""
 
     name: str
-    line: Fit
+    line: Result
     rmse: float
     r_squared: float | None
     seconds: float
@@ -47,8 +47,8 @@ class Entry:
         return {name: getattr(self, name) for name in names}
 
 
-@dataclass(frozen=True, repr=False)
-class Comparison(Displayed):
+@dataclass(frozen=True)
+class Comparison:
     """`comparison["exact"]`, `["descent"]` and, if it is installed, `["scikit-learn"]`."""
 
     solvers: tuple[Entry, ...]
@@ -64,57 +64,34 @@ class Comparison(Displayed):
             "notes": [note.to_dict() for note in self.notes],
         }
 
-    def sections(self) -> list[Section]:
-        exact = self.solvers[0]
-        labels = ["", *exact.coefficients, "RMSE", "R²", "Estimate", "Time (ms)"]
-        columns = map(_column, self.solvers)
-        cells = [row for row in zip(labels, *columns, strict=True) if row[1]]
-        return [Section(exact.line.formula, cells=cells, remarks=[n.message for n in self.notes])]
 
-
-def _column(entry: Entry) -> list[str]:
-    show = entry.line.design.response.show
-    return [
-        entry.name,
-        *map(figure, entry.coefficients.values()),
-        figure(entry.rmse),
-        share(entry.r_squared),
-        "" if entry.estimate is None else show(entry.estimate),
-        f"{1000 * entry.seconds:,.1f}",
-    ]
-
-
-def compare(
-    data: Any,
-    formula: str | None = None,
-    *,
-    predict: Mapping[str, Any] | None = None,
-    **options: Any,
-) -> Comparison:
-    """Fit one model with each solver. Takes `fit`'s arguments, and one case to `predict`."""
+def compare(data: Any, spec: Spec, predict: Mapping[str, Any] | None = None) -> Comparison:
     if not isinstance(predict, Mapping | None):
         raise LeastwiseError('predict takes one case by name, as in predict={"Years": 12}.')
-    if options.get("by") is not None:
-        raise LeastwiseError("Solvers are compared on one model, not by group. Leave out --by.")
+    if spec.by is not None:
+        raise LeastwiseError(
+            "Solvers are compared on one model, not by group. Leave out ", Option("by"), "."
+        )
     need_second_pass(data, "Comparing solvers")
-    planned = plan(data, formula, **options)
-    descent = planned.settings.descent or GradientDescent()
+    planned = plan(data, spec)
+    solver = exact_part(planned.estimator)
+    descent = ByDescent(solver, spec.descent or GradientDescent())
     entries = [
-        _timed("exact", replace(planned, settings=replace(planned.settings, descent=None))),
-        _timed("descent", replace(planned, settings=replace(planned.settings, descent=descent))),
+        _timed("exact", replace(planned, estimator=solver)),
+        _timed("descent", replace(planned, estimator=descent)),
     ]
     exact = entries[0].line
-    notes = list(dict.fromkeys([*exact.notes, *entries[1].line.notes]))
+    notes = list(dict.fromkeys([*all_notes(exact), *all_notes(entries[1].line)]))
     if reason := why_no_scikit_learn(exact):
         notes.append(Problem("no_scikit_learn", reason))
     else:
-        entries.append(_steady(lambda: by_scikit_learn(planned, exact)))
+        entries.append(_steady(lambda: by_scikit_learn(planned.dataset, exact)))
     if predict:
-        entries = [replace(e, estimate=estimate_typed(e.line, predict).estimate) for e in entries]
+        entries = [replace(e, estimate=predict_case(e.line, predict).estimate) for e in entries]
     return Comparison(tuple(entries), tuple(notes))
 
 
-def why_no_scikit_learn(fit: Fit) -> str | None:
+def why_no_scikit_learn(fit: Result) -> str | None:
     if find_spec("sklearn") is None:
         return "scikit-learn is not installed. To add its column, run: pip install scikit-learn"
     if fit.n * len(fit.coding.columns) > _MOST_MATRIX_CELLS:
@@ -137,15 +114,16 @@ def _timed(name: str, planned: Plan) -> Entry:
     return _steady(run)
 
 
-def by_scikit_learn(planned: Plan, exact: Fit) -> Entry:
+def by_scikit_learn(dataset: Dataset, exact: Result) -> Entry:
     from sklearn.linear_model import LinearRegression, Ridge
 
     started, intercept = perf_counter(), exact.design.intercept
-    table = _model_matrix(planned, exact)
+    table = _model_matrix(dataset, exact)
     weights, X, y = table[:, 0], table[:, 1:-1], table[:, -1]
     if not X.size:
         X = np.zeros((len(y), 1))
-    model = Ridge(exact.ridge) if exact.ridge else LinearRegression()
+    penalty = exact_part(exact.estimator).penalty
+    model = Ridge(penalty) if penalty else LinearRegression()
     model.set_params(fit_intercept=intercept).fit(X, y, weights if exact.design.weights else None)
     seconds = perf_counter() - started
     rss, tss = float(weights @ (y - model.predict(X)) ** 2), float(exact.solution.tss)
@@ -156,9 +134,9 @@ def by_scikit_learn(planned: Plan, exact: Fit) -> Entry:
     return Entry("scikit-learn", line, line.rmse, 1 - rss / tss if tss else None, seconds)
 
 
-def _model_matrix(planned: Plan, exact: Fit) -> Array:
+def _model_matrix(dataset: Dataset, exact: Result) -> Array:
     """The weights, the model's columns and the target, for every fitted row."""
-    size, encoder = len(exact.coding.columns), planned.encoder
+    size, encoder = len(exact.coding.columns), exact.encoder
     identity = Projection(exact.coding, np.zeros(size), np.eye(size), np.zeros(size))
 
     def step(block: Block) -> Array:
@@ -170,4 +148,4 @@ def _model_matrix(planned: Plan, exact: Fit) -> Array:
         return table
 
     request = Request(encoder.columns, encoder.selection.keep)
-    return np.concatenate(list(planned.dataset.map(request, step)))
+    return np.concatenate(list(dataset.map(request, step)))

@@ -16,14 +16,14 @@ import msgspec
 import numpy as np
 
 from leastwise.analysis.cases import Cases, mean_and_deviation, numeric_predictors, round_within
-from leastwise.analysis.typed import estimate_typed
 from leastwise.core.dd import Array
 from leastwise.core.solve import solve
 from leastwise.design.coding import Coding, find_level
-from leastwise.errors import LeastwiseError, Problem
-from leastwise.model.estimate import gram_of
-from leastwise.model.fit import Fit
-from leastwise.model.predict import Case
+from leastwise.errors import LeastwiseError, Option, Problem
+from leastwise.inference.entered import Case, predict_case
+from leastwise.model.notes import all_notes
+from leastwise.model.result import Result
+from leastwise.passes.estimate import gram_of
 from leastwise.tables.column import normalised
 from leastwise.wording import listing
 
@@ -40,7 +40,7 @@ _WITHOUT_TERMS = {
 class Disclosure:
     """`fit` predicts as the given one does, but may have other baselines."""
 
-    def __init__(self, fit: Fit, reveal: bool = False) -> None:
+    def __init__(self, fit: Result, reveal: bool = False) -> None:
         self.fewest = 1 if reveal else FEWEST_ROWS
         parts = zip(fit.design.layout.parts[1:], fit.moments.counts[1:], strict=True)
         self._counts = {part.factors: counts[0] for part, counts in parts}
@@ -116,7 +116,9 @@ class Disclosure:
         bases = [[coding.baselines[n]] if n in coding.contrasted else [] for n in factors]
         # Ridge makes a category's coefficients sum to zero, so the rest would give one away. An
         # empty cell at a baseline makes other cells stand in for it.
-        if self.fit.ridge or any((counts.take(b, i) == 0).any() for i, b in enumerate(bases) if b):
+        if self.fit.estimator.is_penalised or any(
+            (counts.take(b, i) == 0).any() for i, b in enumerate(bases) if b
+        ):
             return True
         touched = [
             [*base, levels[name]] if name in levels else base or list(range(size))
@@ -131,12 +133,10 @@ class Disclosure:
     @property
     def notes(self) -> list[Problem]:
         """The fit's notes, reworded where they could name a withheld term or quote its value."""
-        notes = self.fit.notes
+        notes = all_notes(self.fit)
         if not self.small:
             return notes
-        reworded = (
-            Problem(note.code, _WITHOUT_TERMS.get(note.code, note.message)) for note in notes
-        )
+        reworded = (Problem(note.code, _WITHOUT_TERMS.get(note.code, note)) for note in notes)
         return list(dict.fromkeys(reworded))
 
     @property
@@ -152,7 +152,7 @@ class Disclosure:
         return (
             f"Withheld: {', and '.join(what)} with fewer than three rows, whose estimates would "
             "give away individual values. Those rows are still in the fit. To show them, use "
-            "--reveal (in Python, reveal=True)."
+            f"{Option('reveal', True)}."
         )
 
     def values_of(self, case: Case) -> dict[str, float]:
@@ -161,14 +161,14 @@ class Disclosure:
         return case.numbers | {n: labels[n].index(label) for n, label in case.levels.items()}
 
     def predict(self, typed: Mapping[str, Any], level: float) -> Case:
-        """As `estimate_typed`, except that a withheld level is treated as one never seen."""
+        """As `predict_case`, except that a withheld level is treated as one never seen."""
         factors = {normalised(name): name for name in self.levels}
         known = {}
         for name, value in typed.items():
             factor = name if name in self.levels else factors.get(normalised(name))
             is_level = factor is not None and name not in numeric_predictors(self.fit)
             known[name] = self._shown_level(factor, value) if factor and is_level else value
-        case = estimate_typed(self.fit, known, level)
+        case = predict_case(self.fit, known, level)
         if not self.allows(self.values_of(case)).all():
             raise LeastwiseError(
                 "Fewer than three rows have this combination, so its estimate is withheld."
@@ -181,15 +181,15 @@ class Disclosure:
             raise LeastwiseError(f"The value for {name} is blank. Give one.")
         try:
             label = levels[find_level(name, str(typed), levels)].label
-        except LeastwiseError as error:
+        except LeastwiseError:
             if len(levels) == len(self.fit.coding.levels[name]):
                 raise
-            message = str(error).replace("in the fitted rows.", "that can be shown.")
-            raise LeastwiseError(message) from None
+            message = f'{name} has no level "{str(typed)[:80]}" that can be shown.'
+            raise LeastwiseError(message, code="unseen_level", column=name) from None
         # A label has a decimal point, even if the file had commas.
         return float(label) if self.fit.design.column[name].kind == "number" else label
 
-    def _safe_baselines(self, fit: Fit) -> dict[str, int]:
+    def _safe_baselines(self, fit: Result) -> dict[str, int]:
         """For each factor, the level that meets the fewest thin cells; its own, if that ties."""
         baselines = {}
         for name, levels in fit.coding.levels.items():
@@ -206,7 +206,7 @@ class Disclosure:
         return baselines
 
 
-def _rebased(fit: Fit, baselines: Mapping[str, int]) -> Fit:
+def _rebased(fit: Result, baselines: Mapping[str, int]) -> Result:
     """The same fitted function and covariance, with other baselines. No row is read."""
     levels, asked = fit.coding.levels, dict(fit.design.baselines)
     named = tuple(
@@ -215,25 +215,22 @@ def _rebased(fit: Fit, baselines: Mapping[str, int]) -> Fit:
         if (index or name in asked) and levels[name][index].rows >= FEWEST_ROWS
     )
     design = msgspec.structs.replace(fit.design, baselines=named)
-    coding = Coding(design, levels, every_level=bool(fit.ridge))
+    coding = Coding(design, levels, every_level=fit.estimator.is_penalised)
     if coding.names == fit.coding.names:
         return replace(fit, coding=coding)
     solution = solve(gram_of(coding, fit.moments).group(0))
     rebased = replace(fit, coding=coding, solution=solution)
-    if fit.sandwich is None and fit.descent is None:
+    if not fit.covariance.reads_rows and fit.descent is None:
         return rebased
     overlap = _overlap(rebased, fit)
-    if (sandwich := fit.sandwich) is not None:
-        turn = overlap @ _centred(fit, fit.solution.factor, fit.solution.centre_row)
-        blind = None if sandwich.blind is None else turn @ sandwich.blind @ turn.T
-        sandwich = replace(sandwich, meat=turn @ sandwich.meat @ turn.T, blind=blind)
+    turn = overlap @ _centred(fit, fit.solution.factor, fit.solution.centre_row)
     if fit.descent is not None:
         line = _centred(fit, fit.solution.coefficients, fit.solution.centre_value)
         solution = solution.moved_to(solution.factor @ (overlap @ line), fit.rss)
-    return replace(rebased, solution=solution, sandwich=sandwich)
+    return replace(rebased, solution=solution, covariance=fit.covariance.turned(turn))
 
 
-def _centred(fit: Fit, matrix: Array, at_centre: Array) -> Array:
+def _centred(fit: Result, matrix: Array, at_centre: Array) -> Array:
     """Coefficients on the columns less their means, which keeps the digits of a date."""
     if not fit.design.intercept:
         return matrix
@@ -241,7 +238,7 @@ def _centred(fit: Fit, matrix: Array, at_centre: Array) -> Array:
     return np.concatenate([at_means[None], matrix[1:]])
 
 
-def _overlap(new: Fit, old: Fit) -> Array:
+def _overlap(new: Result, old: Result) -> Array:
     """The products of one coding's orthonormal basis with another's centred columns."""
     every = Coding(old.design, old.coding.levels, every_level=True)
     gram = gram_of(every, old.moments).group(0)

@@ -10,10 +10,10 @@ import numpy as np
 
 from leastwise.analysis.cases import Surface, mean_and_deviation, round_within
 from leastwise.analysis.disclosure import Disclosure
+from leastwise.core.distributions import defined
 from leastwise.design.expressions import Variable
 from leastwise.design.terms import Numeric, term_variables
-from leastwise.model.fit import Fit
-from leastwise.model.inference import defined
+from leastwise.model.result import Result
 
 
 @dataclass(frozen=True)
@@ -60,19 +60,19 @@ def effects(shown: Disclosure, surface: Surface, most: int) -> Iterator[Effect]:
         yield Effect(name, differences, partners(fit, name), step)
 
 
-def partners(fit: Fit, name: str) -> list[str]:
+def partners(fit: Result, name: str) -> list[str]:
     """The predictors that share a term with this one."""
     shared = [names for names in map(term_variables, fit.design.terms) if name in names]
     return [other for other in dict.fromkeys(n for names in shared for n in names) if other != name]
 
 
-def _is_straight(fit: Fit, name: str) -> bool:
+def _is_straight(fit: Result, name: str) -> bool:
     plain = Numeric(Variable(name))
     factors = (factor for term in fit.design.terms for factor in term)
     return all(f == plain for f in factors if name in term_variables((f,)))
 
 
-def _step(fit: Fit, name: str) -> float:
+def _step(fit: Result, name: str) -> float:
     """One unit where that is a sensible amount, otherwise a power of ten that is."""
     low, high = fit.ranges[name]
     column, span = fit.design.column[name], high - low

@@ -8,23 +8,27 @@ from typing import Any
 import numpy as np
 
 from leastwise.core.dd import Array
+from leastwise.core.distributions import defined
 from leastwise.core.solve import solve_submodel
 from leastwise.design.coding import find_level
 from leastwise.design.rows import Encoder
 from leastwise.design.selection import id_column, row_names
 from leastwise.design.specify import column_name, interned
 from leastwise.design.terms import Category, Design, term_name, term_variables
-from leastwise.engines.dataset import Dataset, need_second_pass
+from leastwise.engines.dataset import Dataset, Request, need_second_pass
 from leastwise.errors import LeastwiseError, Problem
-from leastwise.model.display import Displayed, Section
-from leastwise.model.fit import Fit
-from leastwise.model.fitting import Plan
-from leastwise.model.inference import defined, t_quantile
-from leastwise.model.sandwich import with_robust_errors
-from leastwise.model.second_pass import Scored, Scorer, fold_rows, open_fitted_rows
-from leastwise.model.settings import Settings, checked_level
-from leastwise.model.text import percent
-from leastwise.tables import Column
+from leastwise.estimators.descent import ByDescent
+from leastwise.estimators.least_squares import LeastSquares
+from leastwise.inference.contrast import Contrast
+from leastwise.model.fitting import Plan, with_errors
+from leastwise.model.notes import all_notes
+from leastwise.model.opening import open_fitted_rows
+from leastwise.model.result import Result
+from leastwise.passes.passes import Passes
+from leastwise.passes.scored import Scored, Scorer, need_same_rows
+from leastwise.passes.steps import Question, Step, together
+from leastwise.spec.values import checked_level
+from leastwise.tables import Block, Column
 from leastwise.wording import listing
 
 MOST_COMPARED = 50
@@ -48,8 +52,8 @@ class Difference:
     without_row: float | None = None
 
 
-@dataclass(frozen=True, repr=False)
-class Gap(Displayed):
+@dataclass(frozen=True)
+class Gap:
     of: str
     against: str
     sizes: dict[str, int]
@@ -67,34 +71,9 @@ class Gap(Displayed):
             "notes": [note.to_dict() for note in self.notes],
         }
 
-    def _show(self, value: float | None) -> str:
-        if value is None or self.in_percent:
-            return percent(value) or "–"
-        unit = Column("") if self.target.kind == "date" else self.target
-        # Rounding $569.13 to four digits would show cents that are not there.
-        is_large = abs(value) >= 100 and unit.unit != "%"
-        return "+" * (value > 0) + unit.show(round(value) if is_large else float(f"{value:.4g}"))
-
-    def _section(self, group: str) -> Section:
-        header = ["Holding equal", "Difference", f"{100 * self.level:g}% from", "to"]
-        cells = [header + [f"Without {self.moving_row}"] * bool(self.moving_row)]
-        for step in (step for step in self.differences if step.group == group):
-            figures = [step.estimate, step.lower, step.upper, step.without_row][: len(cells[0]) - 1]
-            label = "nothing (raw)" if step.added is None else f"+ {step.added}"
-            cells.append([label, *map(self._show, figures)])
-        title = (
-            f"{self.target.name} by {self.of}: {group} (n = {self.sizes[group]:,}) against "
-            f"{self.against} (n = {self.sizes[self.against]:,})"
-        )
-        return Section(title, cells=cells)
-
-    def sections(self) -> list[Section]:
-        tables = [self._section(group) for group in self.sizes if group != self.against]
-        return [*tables, Section(remarks=[note.message for note in self.notes])]
-
 
 def gap(
-    fit: Fit,
+    fit: Result,
     data: Any,
     of: str,
     *,
@@ -117,8 +96,9 @@ def gap(
         base = int(np.argmax([group.rows for group in groups]))
     else:
         base = find_level(column.name, str(against), groups)
-    steps = [_Step(whole, dataset, count, base) for count in range(len(whole.design.terms))]
-    mover = fold_rows(whole, dataset, _Movers(steps, id), max, [id] if id else [])
+    counts = range(len(whole.design.terms))
+    questions: list[Question[Any]] = [_other_rows(fit), _steps(whole, counts, base, id)]
+    other_rows, (steps, mover) = Passes(dataset).ask(together(questions))
     differences = [
         Difference(group.label, step.added, *step.figures(index, checked_level(level), mover, at))
         for index, group in enumerate(groups)
@@ -128,9 +108,9 @@ def gap(
     sizes = {group.label: group.rows for group in groups}
     moving = mover.name if mover.size else None
     notes = [
-        *_other_rows(fit, dataset),
+        *other_rows,
         *_cautions(column.name, steps, sizes, moving),
-        *(note for note in fit.notes if note.code in _DEFAULTS),
+        *(note for note in all_notes(fit) if note.code in _DEFAULTS),
         *whole.provenance.notes,
         *whole.provenance.row_notes(whole.n),
     ]
@@ -147,9 +127,29 @@ def gap(
     )
 
 
-def _other_rows(fit: Fit, dataset: Dataset) -> list[Problem]:
+def _steps(
+    whole: Result, counts: range, base: int, id: str | None
+) -> Question[tuple[list[_Step], _Mover]]:
+    columns = whole.coding.term_columns()
+    chosen = (np.concatenate(columns[: count + 1]).astype(int) for count in counts)
+    parts = [replace(whole, solution=solve_submodel(whole.gram, each)) for each in chosen]
+    fits = yield from together(list(map(with_errors, parts)))
+    steps = [_Step(fit, count, base) for count, fit in enumerate(fits)]
+    return steps, (yield from Step(whole, _Movers(steps, id), max, [id] if id else []))
+
+
+def _other_rows(fit: Result) -> Question[list[Problem]]:
+    encoder, scorer = fit.encoder, Scorer(fit)
+
+    def tally(block: Block) -> Array:
+        try:
+            return scorer(encoder(block)).tally
+        except LeastwiseError:  # A level that the fit never saw.
+            return np.zeros(2 + len(fit.design.layout.monomials))
+
+    total = yield from Step(Request(encoder.columns, encoder.selection.keep), tally)
     try:
-        fold_rows(fit, dataset, lambda _: 0)
+        need_same_rows(fit, total)
     except LeastwiseError:
         message = (
             "These are not the rows that the model was fitted on. Every figure comes from the rows "
@@ -159,23 +159,26 @@ def _other_rows(fit: Fit, dataset: Dataset) -> list[Problem]:
     return []
 
 
-def _with_groups(fit: Fit, dataset: Dataset, column: Column) -> Fit:
+def _with_groups(fit: Result, dataset: Dataset, column: Column) -> Result:
     """The fit with the groups as its first term, and no other term that uses them."""
-    if fit.ridge:
-        raise LeastwiseError("Ridge shrinks differences, so it cannot measure a gap. Leave it out.")
+    method = fit.estimator.exact if isinstance(fit.estimator, ByDescent) else fit.estimator
+    if not isinstance(method, LeastSquares):
+        raise LeastwiseError(
+            f"A gap is measured by least squares, and {method.name} would distort it. Leave it out."
+        )
     old, name = fit.design, column.name
     terms = ((Category(name),), *(term for term in old.terms if name not in term_variables(term)))
     baselines = tuple(pair for pair in old.baselines if pair[0] != name)
     columns = tuple((old.column | {name: column}).values())
     design = interned(Design(old.target, terms, True, columns, baselines, old.weights, old.cluster))
     encoder = Encoder(design, selection=fit.provenance.selection)
-    whole = Plan(dataset, encoder, Settings()).run()
+    whole = Plan(dataset, encoder, method, fit.covariance).solve()
     if not 2 <= (count := len(whole.coding.levels[name])) <= MOST_COMPARED:
         raise LeastwiseError(
             f"A gap needs from 2 to {MOST_COMPARED} groups, and {name} has {count:,} here. "
             "Choose a column of groups."
         )
-    return replace(whole, settings=Settings(se=fit.settings.se))
+    return whole
 
 
 @dataclass(frozen=True)
@@ -193,26 +196,19 @@ class _Mover:
 class _Step:
     """The groups and the first `count` predictors."""
 
-    def __init__(self, whole: Fit, dataset: Dataset, count: int, base: int) -> None:
-        columns = whole.coding.term_columns()
-        self.added = term_name(whole.design.terms[count]) if count else None
-        solution = solve_submodel(whole.gram, np.concatenate(columns[: count + 1]).astype(int))
-        self.fit = with_robust_errors(replace(whole, solution=solution), dataset)
-        contrasts = np.zeros((len(columns[0]) + 1, len(solution.kept)))
-        contrasts[1 + np.arange(len(columns[0])), columns[0]] = 1
-        contrasts -= contrasts[base].copy()
-        # A predictor that tells the groups apart exactly leaves their difference unknowable.
-        norms = whole.gram.norms[:-1]
-        sizes = np.abs(solution.relations * norms[:, None]).max(axis=0)
-        blurred = (np.abs(contrasts @ solution.relations) * norms[0] > 1e-7 * sizes).any(axis=1)
-        self.directions = contrasts @ solution.factor
-        self.estimates = np.where(blurred, np.nan, contrasts @ solution.coefficients)
-        self.errors = self.fit.errors_along(self.directions.T)
+    def __init__(self, fit: Result, count: int, base: int) -> None:
+        own = fit.coding.term_columns()[0]
+        self.fit, self.added = fit, term_name(fit.design.terms[count]) if count else None
+        weights = np.zeros((len(own) + 1, len(fit.solution.kept)))
+        weights[1 + np.arange(len(own)), own] = 1
+        self.contrast = contrast = Contrast.of_weights(fit, weights - weights[base])
+        self.directions = contrast.directions.T
+        self.estimates, self.errors = contrast.estimates, contrast.errors
 
     def figures(self, group: int, level: float, mover: _Mover, step: int) -> list[float | None]:
-        reach = t_quantile(level, max(self.fit.n - self.fit.rank, 1)) * self.errors[group]
         change = np.nan if mover.changes is None else mover.changes[step, group]
-        values = self.estimates[group] + np.array([0, -reach, reach, -change])
+        values = self.contrast.with_interval(level)[:, group]
+        values = np.append(values, values[0] - change)
         return list(map(defined, 100 * np.expm1(values) if self.fit.design.logged else values))
 
 

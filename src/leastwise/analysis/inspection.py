@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from leastwise.analysis.sample import Foremost, highest, sampled
 from leastwise.core.dd import Array
-from leastwise.model.fit import Fit
-from leastwise.model.inference import t_quantile
-from leastwise.model.second_pass import Scored, fold_rows
+from leastwise.core.distributions import t_quantile
+from leastwise.passes.estimate import Estimate
+from leastwise.passes.scored import Scored
+from leastwise.passes.steps import Question, Step
 
 _MOST_CURVES = 50
 _INFLUENTIAL_KEPT = 5
@@ -34,20 +34,20 @@ class Inspection:
         return Inspection(*(mine + vars(other)[name] for name, mine in vars(self).items()))
 
 
-def curve_names(fit: Fit) -> list[str]:
+def curve_names(fit: Estimate) -> list[str]:
     """The predictors that are tried for a bend. The estimate itself is tried after them."""
     return [name for name, (low, high) in fit.ranges.items() if low < high][:_MOST_CURVES]
 
 
-def inspection(fit: Fit, data: Any, level: float = 0.95) -> Inspection:
-    reach = t_quantile(level, max(fit.n - fit.rank - 1, 1))
+def inspection(fit: Estimate, level: float = 0.95) -> Question[Inspection]:
+    reach = t_quantile(level, max(fit.df_residual - 1, 1))
 
     def step(scored: Scored) -> Inspection:
         size = np.abs(scored.studentised)
         coverage = np.array([np.count_nonzero(size <= reach), np.isfinite(size).sum()])
         return Inspection(sampled(scored), _influential(scored), _curves(scored), coverage)
 
-    return fold_rows(fit, data, step)
+    return (yield from Step(fit, step))
 
 
 def _influential(scored: Scored) -> Foremost:

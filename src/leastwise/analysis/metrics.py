@@ -6,9 +6,7 @@ import numpy as np
 
 from leastwise.core.dd import Array
 from leastwise.errors import LeastwiseError
-from leastwise.model.fit import Fit
-from leastwise.model.second_pass import fold_rows
-from leastwise.model.settings import Loss, loss_factor
+from leastwise.spec.values import Loss, loss_factor
 from leastwise.tables.formats.arrays import ArrayTable
 from leastwise.wording import counted
 
@@ -58,11 +56,8 @@ def rmse(actual: Any, predicted: Any) -> float:
 
 
 def mae(actual: Any, predicted: Any) -> float:
-    """The mean absolute error. `mae(fit, data)` gives a fit's own, weighted if the fit is."""
-    if not isinstance(actual, Fit):
-        return float(np.mean(np.abs(_errors(actual, predicted))))
-    total = fold_rows(actual, predicted, lambda rows: float(rows.weights @ np.abs(rows.residual)))
-    return total / float(actual.gram.matrix.hi[0, 0])
+    """The mean absolute error."""
+    return float(np.mean(np.abs(_errors(actual, predicted))))
 
 
 def r_squared(actual: Any, predicted: Any) -> float | None:

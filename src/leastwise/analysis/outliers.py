@@ -14,11 +14,13 @@ import numpy as np
 
 from leastwise.analysis.sample import Foremost, highest
 from leastwise.core.dd import Array
+from leastwise.core.distributions import t_p_values
 from leastwise.design.selection import row_names
 from leastwise.engines.dataset import Dataset
-from leastwise.model.fit import Fit
-from leastwise.model.inference import t_p_values
-from leastwise.model.second_pass import LEVERAGE_ONE, Scored, fold_rows
+from leastwise.model.result import Result
+from leastwise.passes.passes import Passes
+from leastwise.passes.scored import LEVERAGE_ONE, Scored
+from leastwise.passes.steps import Step
 
 MOST_LISTED = 1_000
 FEWEST_DF = 3
@@ -42,7 +44,7 @@ class Outlier:
     p_value: float
 
 
-def outliers(fit: Fit, dataset: Dataset, id: str | None, chance: float) -> list[Outlier]:
+def outliers(fit: Result, dataset: Dataset, id: str | None, chance: float) -> list[Outlier]:
     """`chance` bounds the probability of listing any row when all are ordinary."""
     if not fit.rss:
         return []
@@ -50,7 +52,7 @@ def outliers(fit: Fit, dataset: Dataset, id: str | None, chance: float) -> list[
     shift, inverse, aside = np.zeros(size), np.eye(size), frozenset[tuple[str, int]]()
     for _ in range(_MOST_PASSES):
         step = _Candidates(shift, aside, id)
-        rows, rss = fold_rows(fit, dataset, step, step.merge, [id] if id else [])
+        rows, rss = Passes(dataset).ask(Step(fit, step, step.merge, [id] if id else []))
         leverage = np.einsum("ij,ij->j", inverse @ rows["z"], rows["z"])
         start = _Refit(rows["z"], rows["aside"], rows["error"], leverage, shift, inverse, rss)
         refit = search.from_start(start)
@@ -138,8 +140,8 @@ class _Refit:
 
 
 class _Search:
-    def __init__(self, fit: Fit, chance: float) -> None:
-        self.n, self.df, self.chance = fit.n, fit.n - fit.rank, chance
+    def __init__(self, fit: Result, chance: float) -> None:
+        self.n, self.df, self.chance = fit.n, fit.df_residual, chance
         noise = fit.gram.rounding * fit.gram.norms
         #: An RSS this small is only rounding.
         self.floor = float(np.abs(np.append(fit.solution.coefficients, 1)) @ noise) ** 2

@@ -2,46 +2,43 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 
 from leastwise.analysis.compare import by_scikit_learn, why_no_scikit_learn
 from leastwise.core.dd import Array
-from leastwise.design.rows import Encoder
+from leastwise.covariances.classical import Classical
 from leastwise.engines.dataset import Dataset
-from leastwise.model.descent import Descent
-from leastwise.model.estimate import estimate
-from leastwise.model.fit import Fit
-from leastwise.model.fitting import Plan
-from leastwise.model.settings import GradientDescent, loss_factor
+from leastwise.estimators.base import Evidence
+from leastwise.estimators.descent import ByDescent, Descent, exact_part
+from leastwise.model.result import Result
+from leastwise.model.solving import solved
+from leastwise.spec.descent import GradientDescent
+from leastwise.spec.values import loss_factor
 
 _MOST_TEXTBOOK_STEPS = 1_000_000
 
 
-def solved_by(fit: Fit, solver: GradientDescent | None) -> Fit:
+def solved_by(fit: Result, solver: GradientDescent | None) -> Result:
     """The same moments through another solver."""
-    settings = replace(fit.settings, descent=solver)
-    solved = estimate(fit.coding, fit.moments, settings, fit.provenance, final=True)
-    assert solved is not None
-    return solved
+    exact, evidence = exact_part(fit.estimator), Evidence(fit.coding, fit.moments, fit.provenance)
+    other = solved(evidence, exact if solver is None else ByDescent(exact, solver), Classical())
+    assert other is not None
+    return other
 
 
-def descended(fit: Fit) -> tuple[GradientDescent, Descent]:
+def descended(fit: Result) -> tuple[GradientDescent, Descent]:
     """The fit's own run, or a new one if it was solved exactly."""
-    if fit.descent is None or fit.settings.descent is None:
-        solver = _instructive(fit)
-        fit = solved_by(fit, solver)
-    assert fit.descent is not None and fit.settings.descent is not None
-    return fit.settings.descent, fit.descent
+    descent = (fit if fit.descent else solved_by(fit, _instructive(fit))).estimator
+    assert isinstance(descent, ByDescent) and descent.run is not None
+    return descent.solver, descent.run
 
 
-def _instructive(fit: Fit) -> GradientDescent:
+def _instructive(fit: Result) -> GradientDescent:
     """Plain steps for a line, if they arrive: the automatic method would get there in one."""
     first = fit.coding.first
     if len(fit.coding.names) > 2:
         return GradientDescent()
-    matrix = fit.gram.penalised(fit.settings.ridge).matrix.hi[first:-1, first:-1]
+    matrix = fit.gram.penalised(exact_part(fit.estimator).penalty).matrix.hi[first:-1, first:-1]
     least, most = np.linalg.eigvalsh(matrix)[[0, -1]] * 2 / fit.n
     if not 0 < most < least * _MOST_TEXTBOOK_STEPS / 100:
         return GradientDescent()
@@ -49,14 +46,14 @@ def _instructive(fit: Fit) -> GradientDescent:
     return GradientDescent(rate, int(float(f"{12 / (rate * least):.1g}")))
 
 
-def least_loss(fit: Fit, solver: GradientDescent, run: Descent) -> float:
+def least_loss(fit: Result, solver: GradientDescent, run: Descent) -> float:
     """The loss at the exact solution, on the run's scale."""
-    system = fit.gram.penalised(fit.settings.ridge)
+    system = fit.gram.penalised(exact_part(fit.estimator).penalty)
     best = np.append(np.zeros(fit.coding.first), run.optimum)
     return max(float(system.misfit(best)[0]), 0.0) * loss_factor(solver.loss) / fit.n
 
 
-def loss_contours(fit: Fit, run: Descent, count: int = 9) -> list[Array]:
+def loss_contours(fit: Result, run: Descent, count: int = 9) -> list[Array]:
     """For two coefficients, rings of equal loss, from beyond the start inwards.
 
     They are traced as ellipses, since a grid would miss the floor of a narrow valley.
@@ -76,12 +73,11 @@ def milestones(run: Descent, count: int) -> Array:
     return np.unique(np.append(0, found))
 
 
-def solver_lines(fit: Fit, dataset: Dataset) -> dict[str, Fit]:
+def solver_lines(fit: Result, dataset: Dataset) -> dict[str, Result]:
     """The model by each solver, with scikit-learn if it is installed and the rows fit in memory."""
     exact = fit if fit.descent is None else solved_by(fit, None)
     descent = solved_by(fit, GradientDescent()) if fit.descent is None else fit
     lines = {"Exact": exact, "Gradient descent": descent}
     if dataset.table.rereadable and why_no_scikit_learn(fit) is None:
-        encoder = Encoder(fit.design, selection=fit.provenance.selection)
-        lines["scikit-learn"] = by_scikit_learn(Plan(dataset, encoder, exact.settings), exact).line
+        lines["scikit-learn"] = by_scikit_learn(dataset, exact).line
     return lines

@@ -5,9 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from leastwise.model.fit import Fit
-from leastwise.model.predict import beside, padded
-from leastwise.model.second_pass import Scored, map_rows, open_fitted_rows
+from leastwise.engines.dataset import Dataset
+from leastwise.inference.prediction import beside, padded
+from leastwise.model.result import Result
+from leastwise.output import StrPath
+from leastwise.passes.scored import Scored
+from leastwise.passes.steps import Question, Step
+from leastwise.tables import write_table
 
 if TYPE_CHECKING:
     import polars as pl
@@ -19,23 +23,20 @@ def _table(scored: Scored) -> pl.DataFrame:
     return padded(scored.rows, {name: getattr(scored, name) for name in _COLUMNS})
 
 
-def residuals(fit: Fit, data: Any) -> Any:
-    """`fitted`, `residual`, `studentised`, `leverage` and `cooks_distance`, in input order.
+def _after_the_cells(scored: Scored) -> Any:
+    return beside(scored.rows.block.cells, _table(scored))
 
-    `data` must be what was fitted. Rows that were left out are null. With a log target, values
-    are on the log scale.
-    """
+
+def residuals(fit: Result) -> Question[pl.DataFrame]:
     import polars as pl
 
-    dataset = open_fitted_rows(fit, data)
-    return dataset.table.like_input(pl.concat(list(map_rows(fit, dataset, _table))))
+    return (yield from Step(fit, _table, sink=lambda frames: pl.concat(list(frames))))
 
 
-def with_residuals(fit: Fit, data: Any) -> Iterator[pl.DataFrame]:
-    """Every row and column of the data, a block at a time, with `residuals` after them."""
-    dataset = open_fitted_rows(fit, data)
+def write_residuals(fit: Result, dataset: Dataset, path: StrPath) -> Question[int]:
+    """Every row and column of the data, with `residuals` after them. The answer is the rows."""
 
-    def step(scored: Scored) -> pl.DataFrame:
-        return beside(scored.rows.block.cells, _table(scored))
+    def write(frames: Iterator[pl.DataFrame]) -> int:
+        return write_table(frames, path, dataset.table.paths)
 
-    return map_rows(fit, dataset, step, dataset.table.names)
+    return (yield from Step(fit, _after_the_cells, keep=dataset.table.names, sink=write))

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from leastwise.core.dd import Array
 from leastwise.core.folds import scrambled
-from leastwise.model.fit import Fit
-from leastwise.model.second_pass import Scored, fold_rows
+from leastwise.model.result import Result
+from leastwise.passes.scored import Scored
+from leastwise.passes.steps import Question, Step
 
 SAMPLE_ROWS = 5_000
 
@@ -62,6 +62,6 @@ def sampled(scored: Scored, size: int = SAMPLE_ROWS) -> Foremost:
     return Foremost(size, priority[chosen], arrays | {"numbers": few.rows.columns.tile()[0]})
 
 
-def sample(fit: Fit, data: Any, size: int = SAMPLE_ROWS) -> Foremost:
+def sample(fit: Result, size: int = SAMPLE_ROWS) -> Question[Foremost]:
     """All the fitted rows if they are few, otherwise the same sample of them every time."""
-    return fold_rows(fit, data, lambda scored: sampled(scored, size))
+    return (yield from Step(fit, lambda scored: sampled(scored, size)))

@@ -10,24 +10,21 @@ from typing import Any
 import numpy as np
 
 from leastwise.core.dd import Array
+from leastwise.core.distributions import defined, f_p_value
 from leastwise.core.gram import Gram
 from leastwise.core.solve import solve
 from leastwise.design.terms import Category, Term, term_name, term_variables
 from leastwise.errors import LeastwiseError
-from leastwise.model.display import Displayed, Section
-from leastwise.model.fit import Fit, need_fit
-from leastwise.model.inference import defined, f_p_value, wald
-from leastwise.model.text import p_value
-from leastwise.wording import figure
+from leastwise.model.result import Result
 
 
-@dataclass(frozen=True, repr=False)
-class FTest(Displayed):
+@dataclass(frozen=True)
+class FTest:
     """`sum_of_squares` is what the tested columns explain; robust tests have none."""
 
     name: str
     df: int
-    df_residual: int
+    df_residual: float
     sum_of_squares: float | None
     f_statistic: float | None
     p_value: float | None
@@ -35,13 +32,9 @@ class FTest(Displayed):
     def to_dict(self) -> dict[str, Any]:
         return dict(vars(self))
 
-    def sections(self) -> list[Section]:
-        cells = [row[1:] for row in _cells([self])]
-        return [Section("F test between nested models", [self.name], cells, text_columns=())]
 
-
-@dataclass(frozen=True, repr=False)
-class Anova(Displayed):
+@dataclass(frozen=True)
+class Anova:
     """Type II tests: each term, given all the others that do not contain it."""
 
     tests: dict[str, FTest]
@@ -52,59 +45,54 @@ class Anova(Displayed):
     def to_dict(self) -> list[dict[str, Any]]:
         return [test.to_dict() for test in self.tests.values()]
 
-    def sections(self) -> list[Section]:
-        return [Section("F test of each term (type II)", cells=_cells([*self.tests.values()]))]
+
+def _test(fit: Result, name: str, df: int, statistic: float, df_residual: float) -> FTest:
+    f = defined(statistic)
+    p = None if f is None else f_p_value(f, df, df_residual)
+    explained = None if f is None or fit.covariance.reads_rows else f * df * (fit.sigma or 0) ** 2
+    return FTest(name, df, df_residual, explained, f, p)
 
 
-def _cells(tests: Sequence[FTest]) -> list[list[str]]:
-    return [["Term", "df", "Sum of squares", "F", "p"]] + [
-        [t.name, str(t.df), figure(t.sum_of_squares), figure(t.f_statistic, 4), p_value(t.p_value)]
-        for t in tests
-    ]
-
-
-def _test(fit: Fit, name: str, df: int, chi_squared: float) -> FTest:
-    f = defined(chi_squared / df) if df else None
-    p = None if f is None else f_p_value(f, df, fit.n - fit.rank)
-    explained = None if f is None or fit.sandwich else chi_squared * (fit.sigma or 0) ** 2
-    return FTest(name, df, fit.n - fit.rank, explained, f, p)
-
-
-def _wald_test(fit: Fit, name: str, tested: Sequence[int], given: Sequence[int] = ()) -> FTest:
+def _wald_test(fit: Result, name: str, tested: Sequence[int], given: Sequence[int] = ()) -> FTest:
     solution = fit.solution
     tested, given = ([index for index in each if solution.kept[index]] for each in (tested, given))
-    if not (tested and fit.sigma):
-        return _test(fit, name, len(tested), np.nan)
+    if not tested:
+        return _test(fit, name, 0, np.nan, fit.df_residual)
     both = [*given, *tested]
-    scaled = solution.coefficients[both] / fit.sigma
-    return _test(
-        fit, name, len(tested), wald(solution.factor[both], scaled, fit.sandwich, len(given))
-    )
+    directions, estimates = solution.factor[both].T, solution.coefficients[both]
+    found = fit.covariance.f_test(fit, directions, estimates, len(given))
+    return _test(fit, name, len(tested), *found)
 
 
-def _refit_test(fit: Fit, name: str, tested: Sequence[int], given: Sequence[int]) -> FTest:
+def _test_of_squares(fit: Result, name: str, df: int, explained: float) -> FTest:
+    f = explained / df / fit.sigma**2 if df and fit.sigma else np.nan
+    return _test(fit, name, df, f, fit.df_residual)
+
+
+def _refit_test(fit: Result, name: str, tested: Sequence[int], given: Sequence[int]) -> FTest:
     """With redundant columns, leaving one term out can bring another's columns back in."""
     others = np.setdiff1d(np.arange(1, fit.gram.size), given)
     larger, smaller = (solve(fit.gram.select(c)) for c in (others, np.setdiff1d(others, tested)))
     explained = max(float(smaller.rss - larger.rss), 0.0)
     df = int(larger.kept.sum() - smaller.kept.sum())
-    return _test(fit, name, df, explained / fit.sigma**2 if fit.sigma else np.nan)
+    return _test_of_squares(fit, name, df, explained)
 
 
-def _need_least_squares(fit: Fit) -> None:
-    need_fit(fit)
+def _need_least_squares(fit: Result) -> None:
     if not fit.is_least_squares:
         raise LeastwiseError(
-            "F tests hold only at the least-squares fit, which ridge and an unfinished descent are "
-            "not. Refit with the exact solver and no penalty."
+            f"F tests hold only at the least-squares fit, which {fit.estimator.name} is not. "
+            "Refit with the exact solver and no penalty."
         )
 
 
-def anova(fit: Fit) -> Anova:
+def anova(fit: Result) -> Anova:
     """An F test for each term (type II). With robust errors they are Wald tests."""
     _need_least_squares(fit)
     terms, columns = fit.design.terms, fit.coding.term_columns()
-    test = _refit_test if fit.solution.relations.size and not fit.sandwich else _wald_test
+    test = (
+        _refit_test if fit.solution.relations.size and not fit.covariance.reads_rows else _wald_test
+    )
     interactions = [(set(t), own) for t, own in zip(terms, columns, strict=True) if len(t) > 1]
     tests = {}
     for term, own in zip(terms, columns, strict=True):
@@ -115,7 +103,7 @@ def anova(fit: Fit) -> Anova:
     return Anova(tests)
 
 
-def f_test(first: Fit, second: Fit) -> FTest:
+def f_test(first: Result, second: Result) -> FTest:
     """Whether the larger of two nested fits on the same rows explains more than chance would."""
     for fit in (first, second):
         _need_least_squares(fit)
@@ -123,21 +111,20 @@ def f_test(first: Fit, second: Fit) -> FTest:
     _need_same_rows(smaller, larger)
     known = set(smaller.coding.names)
     by_name = known <= set(larger.coding.names)
-    if not by_name and (larger.sandwich or not _spans(larger, smaller)):
+    if not by_name and (larger.covariance.reads_rows or not _spans(larger, smaller)):
         raise LeastwiseError(
             f"{smaller.formula} is not part of {larger.formula}, so no F test compares them. "
             "Compare their AIC, or their leave-one-out error."
         )
     name = f"{larger.formula} against {smaller.formula}"
-    if larger.sandwich:
+    if larger.covariance.reads_rows:
         extra = [i for i, column in enumerate(larger.coding.columns) if column.name not in known]
         return _wald_test(larger, name, extra)
     explained = max(smaller.rss - larger.rss, 0.0)
-    chi_squared = explained / larger.sigma**2 if larger.sigma else np.nan
-    return _test(larger, name, larger.rank - smaller.rank, chi_squared)
+    return _test_of_squares(larger, name, larger.rank - smaller.rank, explained)
 
 
-def _need_same_rows(first: Fit, second: Fit) -> None:
+def _need_same_rows(first: Result, second: Result) -> None:
     a, b = (fit.gram.matrix.hi[[0, 0, -1], [0, -1, -1]] for fit in (first, second))
     scale = np.array([a[0], np.sqrt(a[0]) * np.sqrt(a[2]), a[2]])
     if first.n != second.n or (np.abs(a - b) > 1e-11 * scale).any():
@@ -147,7 +134,7 @@ def _need_same_rows(first: Fit, second: Fit) -> None:
         )
 
 
-def _spans(larger: Fit, smaller: Fit) -> bool:
+def _spans(larger: Result, smaller: Result) -> bool:
     """Whether every term is there, or is replaced by a category, which can take any shape."""
 
     def covers(other: Term, term: Term) -> bool:
@@ -164,15 +151,16 @@ def _spans(larger: Fit, smaller: Fit) -> bool:
     return all(any(covers(other, term) for other in larger.design.terms) for term in wanted)
 
 
-def vif(fit: Fit) -> dict[str, float | None]:
+def vif(fit: Result) -> dict[str, float | None]:
     """Each term's variance inflation factor, generalised (Fox and Monette) for several columns.
 
     A term that repeats others, or is repeated by them, has None.
     """
-    need_fit(fit)
     names = map(term_name, fit.design.terms)
     columns = fit.coding.term_columns()
-    if fit.ridge:  # Ridge keeps every level, which would make each category repeat itself.
+    if (
+        fit.estimator.is_penalised
+    ):  # It keeps every level, which would make each category repeat itself.
         baselines, described = set(fit.coding.baselines.items()), fit.coding.columns
         columns = [[i for i in own if not baselines & set(described[i].levels)] for own in columns]
     return dict(zip(names, inflation(fit.gram, columns), strict=True))

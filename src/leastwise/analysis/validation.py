@@ -9,28 +9,25 @@ from typing import Any
 import numpy as np
 
 from leastwise.core.dd import Array
+from leastwise.core.gram import Gram
 from leastwise.core.moments import Moments
 from leastwise.core.solution import Solution
-from leastwise.core.solve import solve
-from leastwise.design.rows import Encoder
 from leastwise.engines.dataset import Dataset, need_second_pass
 from leastwise.errors import LeastwiseError
-from leastwise.model import projection
-from leastwise.model.crossfit import splits
-from leastwise.model.display import Displayed, Section
-from leastwise.model.estimate import gram_of
-from leastwise.model.fit import Fit, need_fit
-from leastwise.model.gather import Folds, gather
-from leastwise.model.second_pass import Scored, fold_rows, need_same_rows, open_fitted_rows
-from leastwise.model.settings import whole_number
-from leastwise.model.text import share
-from leastwise.wording import counted, figure
+from leastwise.estimators.base import splits
+from leastwise.model.result import Result
+from leastwise.passes import projection
+from leastwise.passes.estimate import gram_of
+from leastwise.passes.gather import Folds, Gathered, with_moments
+from leastwise.passes.scored import Scored, need_same_rows
+from leastwise.passes.steps import Question, Step
+from leastwise.spec.values import whole_number
 
 MOST_FOLDS = 1_000
 
 
-@dataclass(frozen=True, repr=False)
-class HeldOutError(Displayed):
+@dataclass(frozen=True)
+class HeldOutError:
     """Errors on the model's scale, over the `n` rows that other rows could predict.
 
     `r_squared` compares `mse` with the target's variance. k-fold has no `mae`: moments hold none.
@@ -50,24 +47,10 @@ class HeldOutError(Displayed):
     def to_dict(self) -> dict[str, Any]:
         return vars(self) | {"rmse": self.rmse}
 
-    def sections(self) -> list[Section]:
-        return [error_table([self])]
 
-
-def error_table(errors: list[HeldOutError]) -> Section:
-    cells = [["Rows", "Count", "RMSE", "MAE", "R²"]] + [
-        [e.method, f"{e.n:,}", figure(e.rmse), figure(e.mae), share(e.r_squared)] for e in errors
-    ]
-    remarks = [
-        f"{error.method} leaves out {counted(error.left_out, 'row')} that the other rows cannot "
-        "predict, such as the only one of a level."
-        for error in errors
-        if error.left_out
-    ]
-    return Section("Error on rows that the model has not seen", cells=cells, remarks=remarks)
-
-
-def _error(fit: Fit, method: str, n: int, squares: float, mae: float | None = None) -> HeldOutError:
+def _error(
+    fit: Result, method: str, n: int, squares: float, mae: float | None = None
+) -> HeldOutError:
     if not n:
         raise LeastwiseError("No row can be predicted from the others. Use fewer terms.")
     variance = float(fit.solution.tss) / fit.n
@@ -75,8 +58,7 @@ def _error(fit: Fit, method: str, n: int, squares: float, mae: float | None = No
     return HeldOutError(method, n, fit.n - n, squares / n, explained, mae)
 
 
-def _need_optimum(fit: Fit) -> None:
-    need_fit(fit)
+def _need_optimum(fit: Result) -> None:
     if fit.descent is not None and not fit.descent.optimal:
         raise LeastwiseError(
             "Validation describes the exact fit, which this descent did not reach. "
@@ -90,14 +72,26 @@ def _leave_one_out_sums(scored: Scored) -> Array:
     return np.array([len(errors), weights @ errors**2, weights @ np.abs(errors), weights.sum()])
 
 
-def leave_one_out(fit: Fit, data: Any) -> HeldOutError:
+def mean_absolute_error(fit: Result) -> Question[float]:
+    """Of the fitted rows, weighted if the fit is."""
+    total = yield from Step(fit, lambda rows: float(rows.weights @ np.abs(rows.residual)))
+    return total / float(fit.gram.matrix.hi[0, 0])
+
+
+def leave_one_out(fit: Result) -> Question[HeldOutError]:
     """The exact error of predicting each row from all the others, in one pass."""
     _need_optimum(fit)
-    n, squares, absolute, weight = fold_rows(fit, data, _leave_one_out_sums).tolist()
+    if not fit.estimator.is_linear:
+        raise LeastwiseError(
+            f"Leave-one-out needs a refit for each row with {fit.estimator.name}. Use k folds."
+        )
+    n, squares, absolute, weight = (yield from Step(fit, _leave_one_out_sums)).tolist()
     return _error(fit, "Leave-one-out", int(n), squares, absolute / weight if n else None)
 
 
-def cross_validate(fit: Fit, data: Any, folds: int = 10, seed: int = 0) -> HeldOutError:
+def cross_validate(
+    fit: Result, dataset: Dataset, folds: int = 10, seed: int = 0
+) -> Question[HeldOutError]:
     """The k-fold error, from each fold's moments, in one pass.
 
     It takes a second pass only if some fold holds rows that the others cannot predict.
@@ -106,15 +100,15 @@ def cross_validate(fit: Fit, data: Any, folds: int = 10, seed: int = 0) -> HeldO
     dealing = Folds(
         whole_number("The folds", folds, 2, MOST_FOLDS), whole_number("The seed", seed, 0, 2**63)
     )
-    dataset = open_fitted_rows(fit, data)
-    for precise in (not fit.moments.roughness.any(), True):
-        by_fold = _fold_moments(fit, dataset, dealing, precise)
-        solved = [
-            (fold, solve(train, fit.settings.ridge), test)
-            for fold, train, test in splits(fit.coding, by_fold)
-        ]
-        if precise or all(solution.vouched for _, solution, _ in solved):
-            break
+
+    def refits(gathered: Gathered) -> tuple[Moments, list[tuple[int, Solution, Gram]]] | None:
+        by_fold = _of_the_fitted_rows(fit, gathered.moments)
+        solved = [(at, fit.estimator.refit(a), b) for at, a, b in splits(fit.coding, by_fold)]
+        is_sound = gathered.final or all(solution.vouched for _, solution, _ in solved)
+        return (by_fold, solved) if is_sound else None
+
+    precise = not fit.moments.roughness.any()
+    by_fold, solved = yield from with_moments(dataset, fit.encoder, refits, dealing, precise)
     short = {fold: solution for fold, solution, _ in solved if solution.kept.sum() < fit.rank}
     whole = [
         (fold, test.misfit(s.coefficients)[0]) for fold, s, test in solved if fold not in short
@@ -122,26 +116,24 @@ def cross_validate(fit: Fit, data: Any, folds: int = 10, seed: int = 0) -> HeldO
     n, squares = sum(by_fold.counts[0][fold] for fold, _ in whole), sum(e for _, e in whole)
     if short:
         need_second_pass(dataset, "Validating with a level that only one fold has")
-        more = fold_rows(fit, dataset, _PredictableRows(fit, dealing, short))
+        more = yield from Step(fit, _PredictableRows(fit, dealing, short))
         n, squares = n + more[0], squares + more[1]
     return _error(fit, f"{folds}-fold", int(n), float(squares))
 
 
-def _fold_moments(fit: Fit, dataset: Dataset, dealing: Folds, precise: bool) -> Moments:
-    encoder = Encoder(fit.design, selection=fit.provenance.selection)
-    by_fold = gather(dataset, encoder, dealing, precise).moments
+def _of_the_fitted_rows(fit: Result, by_fold: Moments) -> Moments:
     rss = np.nan
     if all({*keys} == {*fit.moments.levels[name]} for name, keys in by_fold.levels.items()):
         by_fold = by_fold.at_levels(fit.moments.levels)
         rss = gram_of(fit.coding, by_fold.pooled()).group(0).misfit(fit.solution.coefficients)[0]
-    need_same_rows(fit, by_fold.rows, by_fold.tables[0, 0].hi[:, 0].sum(axis=0), rss)
+    need_same_rows(fit, np.append([by_fold.rows, rss], by_fold.tables[0, 0].hi[:, 0].sum(axis=0)))
     return by_fold
 
 
 class _PredictableRows:
     """The count and squared error of the rows that each of these folds' fits can predict."""
 
-    def __init__(self, fit: Fit, dealing: Folds, solutions: dict[int, Solution]) -> None:
+    def __init__(self, fit: Result, dealing: Folds, solutions: dict[int, Solution]) -> None:
         self.dealing = dealing
         self.fits = {
             fold: (

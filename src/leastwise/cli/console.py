@@ -18,13 +18,13 @@ from leastwise.wording import printable
 
 if TYPE_CHECKING:
     from leastwise.engines.dataset import Dataset
-    from leastwise.model.display import Section
+    from leastwise.views.display import Section
 
 _QUIET_SECONDS = 1.0
 
 
 def show(sections: Sequence[Section], markdown: bool = False) -> None:
-    from leastwise.model.display import as_markdown, as_text
+    from leastwise.views.display import as_markdown, as_text
 
     if markdown:
         return print(as_markdown(sections))

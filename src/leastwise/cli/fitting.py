@@ -1,6 +1,6 @@
 """`leastwise fit`."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -24,8 +24,8 @@ from leastwise.wording import listing
 
 if TYPE_CHECKING:
     from leastwise.engines.dataset import Dataset
-    from leastwise.model.display import Section
-    from leastwise.model.fit import Fit
+    from leastwise.model.result import Result
+    from leastwise.views.display import Section
 
 # Up to this many rows times terms, the checks' pass is too quick to notice.
 _CHECKED_CELLS = 1_000_000
@@ -88,27 +88,30 @@ def fit(
       leastwise fit pay.xlsx -f "log(Salary) ~ Years + C(Level)" --se HC3 --report pay.html
       leastwise fit scores.csv --solver gd --learning-rate 0.0001 --iterations 100000
     """
-    from leastwise.analysis.typed import estimate_typed
+    from leastwise.inference.entered import predict_case
     from leastwise.model.fitting import plan
-    from leastwise.model.settings import checked_level
-    from leastwise.views import terminal
+    from leastwise.spec.values import checked_level
+    from leastwise.views import summary, terminal
 
     checked_level(level)
     if by is not None:
         return _fit_groups(files, model, reading, by, predict, level, outputs, extras, as_json)
     with opened(files, reading, model.scheduler) as dataset:
         outputs.refuse_clashes(dataset.table.paths)
-        planned = plan(dataset, **model.keywords())
+        planned = plan(dataset, model.spec())
         predictors = planned.encoder.design.predictors
         typed = typed_cases(predict, predictors)
         reported = None if outputs.report is None else one_case(predict, predictors)
-        fitted = planned.run()
-        cases = [estimate_typed(fitted, values, level) for values in typed]
-        more, sections = _answer_extras(fitted, dataset, model, extras, level)
-        written = _write(fitted, dataset, outputs, reported, level)
+        fitted = planned.solve()
+        for values in typed:  # A mistyped case is refused before anything is written.
+            predict_case(fitted, values, level)
+        fitted, found = _from_the_rows(fitted, dataset, extras, outputs, level)
+        cases = [predict_case(fitted, values, level) for values in typed]
+        more, sections = _answer_extras(fitted, dataset, found, model, extras, level)
+        written = _write(fitted, dataset, found, outputs, reported, level)
     if as_json:
         predictions = {"predictions": [case.to_dict() for case in cases]} if cases else {}
-        console.show_json(fitted.to_dict(level) | predictions | more)
+        console.show_json(summary.as_dict(fitted, level) | predictions | more)
     else:
         console.show([*terminal.fit_sections(fitted, cases, level), *sections])
     if written:
@@ -116,56 +119,98 @@ def fit(
     return None
 
 
+def _from_the_rows(
+    fitted: "Result", dataset: "Dataset", extras: Extras, outputs: Outputs, level: float
+) -> tuple["Result", dict[str, Any]]:
+    """The fit with its errors, and by name all else that needs the rows, from shared passes."""
+    from leastwise.model.fitting import with_errors
+    from leastwise.passes.passes import Passes
+    from leastwise.passes.steps import Question, together
+
+    asked: dict[str, Question[Any]] = {"fit": with_errors(fitted)}
+    if _checks(fitted, extras) or outputs.report is not None:
+        from leastwise.analysis.inspection import inspection
+
+        asked["inspection"] = inspection(fitted, level)
+    if extras.validate or extras.folds is not None:
+        from leastwise.analysis import validation
+
+        folds = 10 if extras.folds is None else extras.folds
+        asked["mae"] = validation.mean_absolute_error(fitted)
+        asked["leave_one_out"] = validation.leave_one_out(fitted)
+        asked["k_fold"] = validation.cross_validate(fitted, dataset, folds)
+    if outputs.residuals is not None:
+        from leastwise.analysis.residuals import write_residuals
+
+        asked["residuals"] = write_residuals(fitted, dataset, outputs.residuals)
+    found = dict(zip(asked, Passes(dataset).ask(together([*asked.values()])), strict=True))
+    return found.pop("fit"), found
+
+
+def _checks(fitted: "Result", extras: Extras) -> bool:
+    is_small = fitted.n * len(fitted.coding.columns) <= _CHECKED_CELLS
+    return is_small if extras.check is None else extras.check
+
+
 def _answer_extras(
-    fitted: "Fit", dataset: "Dataset", model: Model, extras: Extras, level: float
+    fitted: "Result",
+    dataset: "Dataset",
+    found: dict[str, Any],
+    model: Model,
+    extras: Extras,
+    level: float,
 ) -> tuple[dict[str, Any], list["Section"]]:
     """Their JSON, and their text."""
-    import leastwise as lw
-    from leastwise.model.display import Section
+    from leastwise.analysis import terms
+    from leastwise.analysis.checks import judge
+    from leastwise.model.fitting import run
     from leastwise.views import terminal
+    from leastwise.views.anova import ShownAnova, ShownFTest
+    from leastwise.views.checks import ShownChecks
+    from leastwise.views.display import Section
 
     results: dict[str, Any] = {}
     if extras.anova:
-        results["anova"] = lw.anova(fitted)
+        results["anova"] = ShownAnova.showing(terms.anova(fitted))
     if extras.against is not None:
-        other = replace(model, formula=extras.against, target=None, features=None).keywords()
-        results["nested_test"] = lw.f_test(fitted, lw.fit(dataset, **other))
-    is_small = fitted.n * len(fitted.coding.columns) <= _CHECKED_CELLS
-    if is_small if extras.check is None else extras.check:
-        results["checks"] = lw.check(fitted, dataset, level)
+        other = run(dataset, model.spec(formula=extras.against, target=None, features=None))
+        results["nested_test"] = ShownFTest.showing(terms.f_test(fitted, other))
+    if _checks(fitted, extras):
+        results["checks"] = ShownChecks.showing(judge(fitted, found["inspection"], level))
     document = {name: result.to_dict() for name, result in results.items()}
     sections = [section for result in results.values() for section in result.sections()]
-    if extras.check is None and not is_small:
+    if extras.check is None and "checks" not in results:
         sections.append(Section(remarks=["The checks cost another pass here: add --check."]))
     if extras.vif:
-        document["vif"] = lw.vif(fitted)
+        document["vif"] = terms.vif(fitted)
         sections.append(terminal.vif_section(document["vif"]))
-    if extras.validate or extras.folds is not None:
-        folds = 10 if extras.folds is None else extras.folds
-        errors = [lw.leave_one_out(fitted, dataset), lw.cross_validate(fitted, dataset, folds)]
-        document["mae"] = lw.mae(fitted, dataset)
-        document["leave_one_out"], document["k_fold"] = (error.to_dict() for error in errors)
-        sections.append(terminal.validation_section(fitted, document["mae"], errors))
+    if "k_fold" in found:
+        from leastwise.views.validation import beside_fitted
+
+        errors = {name: found[name] for name in ("leave_one_out", "k_fold")}
+        document |= {"mae": found["mae"]} | {name: one.to_dict() for name, one in errors.items()}
+        sections.append(beside_fitted(fitted, found["mae"], [*errors.values()]))
     return document, sections
 
 
 def _write(
-    fitted: "Fit", dataset: "Dataset", outputs: Outputs, case: dict[str, str] | None, level: float
+    fitted: "Result",
+    dataset: "Dataset",
+    found: dict[str, Any],
+    outputs: Outputs,
+    case: dict[str, str] | None,
+    level: float,
 ) -> list[str]:
-    inputs = dataset.table.paths
     if outputs.save is not None:
-        from leastwise.model.model_file import save
+        from leastwise.store.files import save
 
-        save(fitted, outputs.save, inputs)
-    if outputs.residuals is not None:
-        from leastwise.analysis.residuals import with_residuals
-        from leastwise.tables import write_table
-
-        write_table(with_residuals(fitted, dataset), outputs.residuals, inputs)
+        save(fitted, outputs.save, dataset.table.paths)
     if outputs.report is not None:
-        from leastwise.views.report import report
+        from leastwise.views.figures.scene import Scene
+        from leastwise.views.report import write_report
 
-        report(fitted, dataset, outputs.report, predict=case, level=level, reveal=outputs.reveal)
+        scene = Scene(fitted, dataset, case, level, outputs.reveal, found["inspection"])
+        write_report(scene, outputs.report, outputs.reveal)
     return [path for path in (outputs.save, outputs.residuals, outputs.report) if path is not None]
 
 
@@ -181,8 +226,8 @@ def _fit_groups(
     as_json: bool,
 ) -> None:
     from leastwise.cli.models import show_groups
-    from leastwise.model.groups import fit_by
-    from leastwise.model.model_file import save
+    from leastwise.model.groups import run_by_group
+    from leastwise.store.files import save
 
     asked = vars(extras) | {"report": outputs.report, "residuals": outputs.residuals}
     if unfit := [f"--{name}" for name, value in asked.items() if value]:
@@ -192,7 +237,7 @@ def _fit_groups(
         )
     with opened(files, reading, model.scheduler) as dataset:
         outputs.refuse_clashes(dataset.table.paths)
-        fits = fit_by(dataset, by=by, **model.keywords())
+        fits = run_by_group(dataset, model.spec(by=by))
     show_groups(fits, predict, level, as_json)
     if outputs.save is not None:
         save(fits, outputs.save, dataset.table.paths)

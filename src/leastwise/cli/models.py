@@ -27,9 +27,9 @@ from leastwise.wording import counted, listing
 
 if TYPE_CHECKING:
     from leastwise.engines.dataset import Dataset
-    from leastwise.model.fit import Fit
-    from leastwise.model.group_fits import GroupFits, GroupPredictor
-    from leastwise.model.predict import Predictor
+    from leastwise.inference.prediction import Predicts
+    from leastwise.model.groups import Groups
+    from leastwise.model.result import Result
 
 
 def predict(
@@ -58,22 +58,26 @@ def predict(
       leastwise predict pay.json Years=12 Department=Sales
       leastwise predict pay.json candidates.xlsx -o offers.xlsx
     """
-    from leastwise.analysis.typed import estimate_typed
-    from leastwise.model.fit import Fit
-    from leastwise.model.group_fits import GroupPredictor
-    from leastwise.model.model_file import load_either
-    from leastwise.model.predict import Predictor, open_new_rows
+    from leastwise.engines.dataset import open_dataset
+    from leastwise.inference.entered import predict_case
+    from leastwise.inference.groups import GroupPredictor
+    from leastwise.inference.prediction import Predictor
+    from leastwise.model.opening import for_new_rows, open_new_rows
+    from leastwise.model.result import Result
+    from leastwise.store.files import load_either
     from leastwise.views.terminal import case_sections
 
     fitted, given = load_either(model), given or []
     if given and not any(map(_is_case, given)):
-        predictor: Predictor | GroupPredictor
+        predictor: Predicts
         with console.quiet_workers(scheduler):
-            if isinstance(fitted, Fit):
-                dataset = open_new_rows(fitted, given, reading.given(), scheduler)
+            if isinstance(fitted, Result):
+                dataset = open_new_rows(fitted, given, reading.given, scheduler)
                 predictor = Predictor(fitted, level, weights)
             else:
-                dataset = fitted.open(given, reading.given(), scheduler)
+                dataset = open_dataset(
+                    given, for_new_rows(fitted.options, reading.given), scheduler
+                )
                 predictor = GroupPredictor(fitted, level, weights)
         return _predict_rows(predictor, dataset, Path(model), output, as_json)
     if files := [name for name in given if os.path.lexists(name)]:
@@ -84,10 +88,10 @@ def predict(
         raise LeastwiseError(
             "-o and --weights are for a file of rows. Give one, or leave them out."
         )
-    if not isinstance(fitted, Fit):
+    if not isinstance(fitted, Result):
         return show_groups(fitted, given, level, as_json, coefficients=False)
     typed = typed_cases(given, fitted.design.predictors) or [{}]
-    cases = [estimate_typed(fitted, values, level) for values in typed]
+    cases = [predict_case(fitted, values, level) for values in typed]
     if as_json:
         return console.show_json({"predictions": [case.to_dict() for case in cases]})
     return console.show(case_sections(fitted, cases))
@@ -99,14 +103,14 @@ def _is_case(argument: str) -> bool:
 
 
 def _predict_rows(
-    predictor: "Predictor | GroupPredictor",
+    predictor: "Predicts",
     dataset: "Dataset",
     model: Path,
     output: str | None,
     as_json: bool,
 ) -> None:
     from leastwise.engines.dataset import Request
-    from leastwise.model.predict import with_predictions
+    from leastwise.inference.prediction import with_predictions
     from leastwise.tables.writing import write_csv, write_table
 
     if output is not None:
@@ -130,27 +134,26 @@ def _stream_json(frames: Any) -> None:
 
 
 def show_groups(
-    fits: "GroupFits",
+    fits: "Groups",
     pairs: list[str] | None,
     level: float,
     as_json: bool,
     coefficients: bool = True,
 ) -> None:
     """The groups' fits, and a typed case's estimate in its own group, or else in every group."""
-    from leastwise.analysis.typed import worded_as_typed
-    from leastwise.views.terminal import group_cases_section
+    from leastwise.inference.groups import group_cases
+    from leastwise.views import groups
 
     typed = typed_cases(pairs, [*fits.design.predictors, fits.by])
     cases = []
     for values in typed or ([] if coefficients else [{}]):
-        with worded_as_typed(fits.design, values):
-            cases += fits.cases(values, level)
+        cases += group_cases(fits, values, level)
     if as_json:
         predictions = [{"group": label, **case.to_dict()} for label, case in cases]
-        document = fits.to_dict(level) if coefficients else {}
+        document = groups.as_dict(fits, level) if coefficients else {}
         return console.show_json(document | ({"predictions": predictions} if cases else {}))
-    estimates = [group_cases_section(fits, cases)] if cases else []
-    return console.show([*estimates, *(fits.sections(most=None) if coefficients else [])])
+    estimates = [groups.cases_section(fits, cases)] if cases else []
+    return console.show([*estimates, *(groups.sections(fits, most=None) if coefficients else [])])
 
 
 def serve(
@@ -186,13 +189,15 @@ def update(
     Example:
       leastwise update january.json february.csv --save both.json
     """
-    from leastwise.model.predict import open_new_rows
+    from leastwise.model import combine
+    from leastwise.model.opening import open_new_rows
+    from leastwise.store.files import load
 
-    fitted = lw.load(model)
+    fitted = load(model)
     with console.quiet_workers(scheduler):
-        dataset = open_new_rows(fitted, files, reading.given(), scheduler)
+        dataset = open_new_rows(fitted, files, reading.given, scheduler)
     with console.progress(dataset):
-        fitted = fitted.update(dataset)
+        fitted = combine.update(fitted, dataset)
     _finish(fitted, save, [model, *map(str, dataset.table.paths)], as_json)
 
 
@@ -207,20 +212,24 @@ def merge(
     Example:
       leastwise merge north.json south.json --save all.json
     """
+    from leastwise.model import combine
+    from leastwise.store.files import load
+
     resolved = [Path(model).resolve() for model in models]
     if twice := [model for at, model in enumerate(models) if resolved[at] in resolved[:at]]:
         raise LeastwiseError(f"{listing(twice)} is given twice, so its rows would count twice.")
-    _finish(lw.merge(map(lw.load, models)), save, models, as_json)
+    _finish(combine.merge(list(map(load, models))), save, models, as_json)
 
 
-def _finish(fitted: "Fit", path: str | None, inputs: list[str], as_json: bool) -> None:
-    from leastwise.model.model_file import save
+def _finish(fitted: "Result", path: str | None, inputs: list[str], as_json: bool) -> None:
+    from leastwise.store.files import save
+    from leastwise.views.summary import as_dict
     from leastwise.views.terminal import fit_sections
 
     if path is not None:
         save(fitted, path, inputs)
     if as_json:
-        console.show_json(fitted.to_dict())
+        console.show_json(as_dict(fitted))
     else:
         console.show(fit_sections(fitted, [], 0.95))
     if path is not None:

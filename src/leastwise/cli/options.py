@@ -5,13 +5,18 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, is_dataclass
+from dataclasses import dataclass, is_dataclass
 from functools import wraps
-from typing import TYPE_CHECKING, Annotated, Any, cast
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, cast
 
 from typer import Argument, Option
 
+from leastwise.cli.flags import flag, flags
 from leastwise.errors import LeastwiseError
+from leastwise.spec.declaring import Declaration, declarations
+from leastwise.spec.descent import GradientDescent
+from leastwise.spec.reading import ReadOptions
+from leastwise.spec.request import Method, Roles, Spec
 
 if TYPE_CHECKING:
     from leastwise.engines.dataset import Dataset
@@ -42,86 +47,62 @@ Scheduler = Annotated[
 
 
 @dataclass
-class Reading:
-    """The fields are `ReadOptions`'."""
+class Declared:
+    """A group of options that `spec/` declares. `given` has those that the user gave."""
 
-    missing: Annotated[
-        list[str] | None, option(value="TEXT", help="Text or a code that means missing.")
-    ] = None
-    sheet: Annotated[str | None, option(value="NAME", help="The sheet of a workbook.")] = None
-    header_line: Annotated[int | None, option(value="N", help="The line with the names.")] = None
-    encoding: Annotated[str | None, option(value="NAME", help="Such as cp1251.")] = None
-    delimiter: Annotated[str | None, option(value="CHAR", help="Such as ';' or tab.")] = None
-    decimal: Annotated[str | None, option(value="MARK", help="The decimal mark: . or ,")] = None
-    date_order: Annotated[str | None, option(value="ORDER", help="dmy, mdy or ymd.")] = None
-    dash: Annotated[
-        str | None, option(value="MEANING", help="A bare dash among numbers: zero or missing.")
-    ] = None
-    keep_case: Annotated[bool, option("--keep-case", help="Keep Sales and sales apart.")] = False
-
-    def given(self) -> dict[str, Any]:
-        return {name: value for name, value in asdict(self).items() if value not in (None, False)}
+    given: dict[str, Any]
+    declared: ClassVar[list[Declaration]]
 
 
-@dataclass
-class Model:
-    formula: Annotated[
-        str | None, option("--formula", "-f", value="FORMULA", help='As in "Salary ~ Years".')
-    ] = None
-    target: Annotated[
-        str | None, option("--target", "-y", value="COLUMN", help="Default: the last column.")
-    ] = None
-    features: Annotated[
-        list[str] | None,
-        option("--predictor", "-x", value="COLUMN", help="Default: all other usable columns."),
-    ] = None
-    weights: Annotated[str | None, option(value="COLUMN", help="Weight the rows.")] = None
-    ridge: Annotated[
-        str | None, option(value="ALPHA", help="A ridge penalty, or cv to choose one.")
-    ] = None
-    se: Annotated[str | None, option(value="KIND", help="Robust errors: HC0 to HC3.")] = None
-    cluster: Annotated[str | None, option(value="COLUMN", help="Clustered errors.")] = None
-    id: Annotated[str | None, option(value="COLUMN", help="The column that names rows.")] = None
-    exclude: Annotated[
-        list[str] | None, option(value="ID", help="Leave out a row, by id or as 'line 61'.")
-    ] = None
-    solver: Annotated[
-        str | None, option(value="exact|gd", help="Solve exactly (default) or by descent.")
-    ] = None
-    learning_rate: Annotated[
-        float | None, option(value="RATE", help="Take the textbook's steps at this rate.")
-    ] = None
-    iterations: Annotated[int | None, option(value="N", help="Steps of descent.")] = None
-    start: Annotated[
-        str | None, option(value="B0,B1,...", help="Where descent starts; default zeros.")
-    ] = None
-    loss: Annotated[str | None, option(value="mse|half-mse", help="Descent's loss.")] = None
-    scheduler: Scheduler = None
+class Reading(Declared):
+    declared = declarations(ReadOptions)
 
-    def keywords(self) -> dict[str, Any]:
-        """As `lw.fit` takes them."""
-        names = ("formula", "target", "weights", "se", "cluster", "id")
-        ridge = self.ridge if self.ridge in (None, "cv") else _number("--ridge", self.ridge)
-        return {name: getattr(self, name) for name in names} | {
-            "features": self.features or None,
-            "exclude": self.exclude or (),
-            "ridge": ridge,
-            "solver": self._solver(),
+
+class Model(Declared):
+    declared: ClassVar[list[Declaration]] = [
+        *declarations(Roles),
+        *declarations(Method),
+        *declarations(GradientDescent),
+        *(each for each in declarations(Spec) if each.name == "scheduler"),
+    ]
+
+    @property
+    def scheduler(self) -> str | None:
+        return self.given.get("scheduler")
+
+    def spec(self, **changes: Any) -> Spec:
+        """For data that is already open, so without the reading options and the scheduler."""
+        given: dict[str, Any] = self.given | {"scheduler": None} | changes
+        steps = {
+            d.name: given.pop(d.name) for d in declarations(GradientDescent) if d.name in given
         }
+        if steps and given.get("solver") == "exact":
+            name = flag(next(iter(steps)))
+            raise LeastwiseError(f"{name} is for gradient descent. Use it with --solver gd.")
+        if steps and given.get("solver", "gd") == "gd":
+            given["solver"] = GradientDescent(**steps)
+        return Spec(**given)
 
-    def _solver(self) -> Any:
-        from leastwise.model.settings import GradientDescent
 
-        start = self.start and [_number("--start", part) for part in self.start.split(",")]
-        settings = {"learning_rate": self.learning_rate, "iterations": self.iterations}
-        settings |= cast(Any, {"start": start, "loss": self.loss})
-        given: dict[str, Any] = {k: value for k, value in settings.items() if value is not None}
-        if given and self.solver == "exact":
-            name = next(iter(given)).replace("_", "-")
-            raise LeastwiseError(f"--{name} is for gradient descent. Use it with --solver gd.")
-        if given and self.solver in (None, "gd"):
-            return GradientDescent(**given)
-        return self.solver or "exact"
+def _parameter(one: Declaration) -> inspect.Parameter:
+    names = flags(one.name)
+    if one.entry == "switch" and one.default is not False:
+        names = [f"{flag(one.name)}/{flag('no_' + one.name)}"]
+    kind: Any = {"texts": list[str], "whole": int, "number": float, "switch": bool}.get(
+        one.entry, str
+    )
+    annotation: Any = cast(Any, Annotated)[
+        kind | None, option(*names, value=one.placeholder, help=one.help)
+    ]
+    return inspect.Parameter(
+        one.name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
+    )
+
+
+def _parsed(one: Declaration, typed: Any) -> Any:
+    if one.entry == "numbers":
+        return [_number(flag(one.name), part) for part in typed.split(",")]
+    return _number(flag(one.name), typed) if one.entry == "penalty" and typed != "cv" else typed
 
 
 def _number(name: str, text: str | None) -> float:
@@ -136,12 +117,11 @@ def opened(files: list[str], reading: Reading, scheduler: str | None) -> Iterato
     """The files as one source, with a progress bar while it is in use."""
     from leastwise.cli.console import progress, quiet_workers
     from leastwise.engines.dataset import open_dataset
-    from leastwise.tables import ReadOptions
 
     if scheduler is None:
         _refuse_strays(files[1:])
     with quiet_workers(scheduler):
-        dataset = open_dataset(files, ReadOptions(**reading.given()), scheduler)
+        dataset = open_dataset(files, ReadOptions(**reading.given), scheduler)
     with progress(dataset):
         yield dataset
 
@@ -165,21 +145,32 @@ def _refuse_strays(arguments: list[str]) -> None:
         )
 
 
+def _gathered(group: Any, given: dict[str, Any]) -> Any:
+    """Takes the group's options out of `given`."""
+    if not issubclass(group, Declared):
+        return group(**{field: given.pop(field) for field in group.__annotations__})
+    typed = [(one, given.pop(one.name)) for one in group.declared]
+    return group({one.name: _parsed(one, each) for one, each in typed if each not in (None, [])})
+
+
 def flattened(command: Callable[..., None]) -> Callable[..., None]:
     """Typer has no option groups, so each dataclass parameter becomes its fields."""
     groups: dict[str, Any] = {}
     parameters: list[inspect.Parameter] = []
     for parameter in inspect.signature(command).parameters.values():
-        if is_dataclass(parameter.annotation):
-            groups[parameter.name] = parameter.annotation
-            parameters += inspect.signature(groups[parameter.name]).parameters.values()
-        else:
+        if not is_dataclass(group := parameter.annotation):
             parameters.append(parameter)
+        elif declared := getattr(group, "declared", None):
+            groups[parameter.name] = group
+            parameters += map(_parameter, declared)
+        else:
+            groups[parameter.name] = group
+            parameters += inspect.signature(cast(type, group)).parameters.values()
 
     @wraps(command)
     def run(**given: Any) -> None:
         for name, group in groups.items():
-            given[name] = group(**{field: given.pop(field) for field in group.__annotations__})
+            given[name] = _gathered(group, given)
         command(**given)
 
     flat = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in parameters]

@@ -1,6 +1,6 @@
 """Commands that put one question to a file."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -21,18 +21,23 @@ from leastwise.cli.options import (
 from leastwise.output import refuse_to_overwrite
 
 if TYPE_CHECKING:
-    from leastwise.analysis.compare import Comparison
-    from leastwise.analysis.gap import Gap
-    from leastwise.analysis.unusual import UnusualRows
+    from leastwise.api.fit import Fit
+    from leastwise.engines.dataset import Dataset
 
 _KINDS = "data, fit, plane, effects, coefficients, diagnostics, learning, descent or compare."
 
 
-def _show(result: "Comparison | Gap | UnusualRows", as_json: bool, markdown: bool) -> None:
+def _show(result: Any, as_json: bool, markdown: bool) -> None:
     if as_json:
         console.show_json(result.to_dict())
     else:
         console.show(result.sections(), markdown)
+
+
+def _fitted(dataset: "Dataset", model: Model) -> "Fit":
+    from leastwise.model.fitting import run
+
+    return lw.Fit(run(dataset, model.spec()))
 
 
 def preview(
@@ -53,10 +58,9 @@ def preview(
       leastwise preview pay.csv --rows 10 -o table.png
     """
     from leastwise.tables import ReadOptions, open_table
-    from leastwise.views.preview import preview as previewed
 
-    table = open_table(files, ReadOptions(**reading.given()))
-    sections = previewed(table, rows).sections(narrow=not markdown and output is None)
+    table = open_table(files, ReadOptions(**reading.given))
+    sections = lw.preview(table, rows).sections(narrow=not markdown and output is None)
     if output is None:
         return console.show(sections, markdown)
     from leastwise.views.figures import save_tables
@@ -84,10 +88,12 @@ def plot(
       leastwise plot fit salaries.csv --predict Years=12 -o fit.png
       leastwise plot descent salaries.csv --learning-rate 0.01 -o descent.gif
     """
+    from leastwise.api.fit import result_of
+
     with opened(files, reading, model.scheduler) as dataset:
         refuse_to_overwrite(output, dataset.table.paths)
-        fitted = lw.fit(dataset, **model.keywords())
-        case = one_case(predict, fitted.design.predictors)
+        fitted = _fitted(dataset, model)
+        case = one_case(predict, result_of(fitted).design.predictors)
         lw.plot(fitted, dataset, kind, predict=case, level=level, path=output)
     console.say(f"Wrote {output}.")
 
@@ -107,11 +113,13 @@ def compare(
     Example:
       leastwise compare salaries.csv --learning-rate 0.001 --iterations 20000 --predict Years=12
     """
+    from leastwise.analysis.compare import compare as compared
     from leastwise.model.fitting import plan
+    from leastwise.views.comparison import ShownComparison
 
     with opened(files, reading, model.scheduler) as dataset:
-        case = one_case(predict, plan(dataset, **model.keywords()).encoder.design.predictors)
-        comparison = lw.compare(dataset, predict=case, **model.keywords())
+        case = one_case(predict, plan(dataset, model.spec()).encoder.design.predictors)
+        comparison = ShownComparison.showing(compared(dataset, model.spec(), case))
     _show(comparison, as_json, markdown)
 
 
@@ -133,7 +141,7 @@ def unusual(
       leastwise unusual pay.xlsx -f "log(Salary) ~ Years + Department" --id "Employee ID"
     """
     with opened(files, reading, model.scheduler) as dataset:
-        found = lw.unusual(lw.fit(dataset, **model.keywords()), dataset, level=level)
+        found = lw.unusual(_fitted(dataset, model), dataset, level=level)
     _show(found, as_json, markdown)
 
 
@@ -157,6 +165,6 @@ def gap(
       leastwise gap pay.xlsx -f "log(Salary) ~ Years + Department + C(Level)" --of Gender
     """
     with opened(files, reading, model.scheduler) as dataset:
-        fitted = lw.fit(dataset, **model.keywords())
+        fitted = _fitted(dataset, model)
         measured = lw.gap(fitted, dataset, of, against=against, level=level)
     _show(measured, as_json, markdown)

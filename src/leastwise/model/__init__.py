@@ -1,1 +1,1 @@
-"""Fitting, the frozen `Fit`, inference, prediction and the saved file."""
+"""Running a request, and the result as data."""

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import reduce
 from operator import add
-from typing import Any
 
 import msgspec
 
@@ -15,42 +14,37 @@ from leastwise.core.moments import Moments
 from leastwise.design.rows import Encoder
 from leastwise.design.specify import interned
 from leastwise.design.terms import Design
-from leastwise.errors import LeastwiseError
-from leastwise.model.estimate import Labels, coded, estimate, need_enough_rows
-from leastwise.model.fit import Fit
+from leastwise.engines.dataset import Dataset
+from leastwise.errors import LeastwiseError, Option
+from leastwise.estimators.base import Evidence
 from leastwise.model.fitting import Plan
-from leastwise.model.gather import gather
-from leastwise.model.predict import open_new_rows
-from leastwise.model.provenance import Provenance
+from leastwise.model.result import Result
+from leastwise.model.solving import Labels, coded, need_enough_rows, solved
+from leastwise.passes.gather import Gathered
+from leastwise.passes.provenance import Provenance
 from leastwise.tables import Column
 
 
-def update(fit: Fit, data: Any, scheduler: Any, reading: Mapping[str, Any]) -> Fit:
-    _need_additive(fit)
-    dataset = open_new_rows(fit, data, reading, scheduler)
+def update(fit: Result, dataset: Dataset) -> Result:
+    """The fit on its own rows and these together."""
+    need_additive(fit)
     found = [dataset.table.column(column.name, column) for column in fit.design.columns]
     design = _with_precision_of(fit.design, found)
-    plan = Plan(dataset, Encoder(fit.design), fit.settings)
+    plan = Plan(dataset, Encoder(fit.design), fit.estimator, fit.covariance)
 
-    def attempt(precise: bool) -> Fit | None:
-        more = gather(dataset, plan.encoder, precise=precise)
+    def updated(more: Gathered) -> Result | None:
         labels = {name: {**new, **_labels(fit)[name]} for name, new in plan.labels(more).items()}
         provenance = _joined(fit.provenance, plan.provenance(more))
-        return _refit(fit, design, fit.moments + more.moments, labels, provenance, precise)
+        return _refit(fit, design, fit.moments + more.moments, labels, provenance, more.final)
 
-    updated = attempt(not dataset.table.rereadable) or attempt(True)
-    assert updated is not None
-    return updated
+    return plan.from_moments(updated)
 
 
-def merge(*fits: Fit | Iterable[Fit]) -> Fit:
-    """The fit on all the rows of several fits of one model, given singly or as a list."""
-    listed = [one for item in fits for one in (item if isinstance(item, Iterable) else [item])]
-    if not listed or not all(isinstance(one, Fit) for one in listed):
-        raise LeastwiseError("merge needs one or more fits. Open saved models with load first.")
+def merge(listed: list[Result]) -> Result:
+    """The fit on all the rows of several fits of one model."""
     first = listed[0]
     for other in listed:
-        _need_additive(other)
+        need_additive(other)
         if (mine := _identity(first)) != (theirs := _identity(other)):
             raise LeastwiseError(
                 f"These fits are of different models, and cannot be merged: {mine}, and {theirs}."
@@ -64,30 +58,33 @@ def merge(*fits: Fit | Iterable[Fit]) -> Fit:
 
 
 def _refit(
-    like: Fit, design: Design, moments: Moments, labels: Labels, provenance: Provenance, final: bool
-) -> Fit | None:
-    coding, moments = coded(design, moments, labels, bool(like.ridge))
-    need_enough_rows(moments.rows, coding, like.settings, provenance)
-    return estimate(coding, moments, like.settings, provenance, final)
+    like: Result,
+    design: Design,
+    moments: Moments,
+    labels: Labels,
+    provenance: Provenance,
+    final: bool,
+) -> Result | None:
+    coding, moments = coded(design, moments, labels, like.estimator.is_penalised)
+    need_enough_rows(moments.rows, coding, like.estimator, provenance)
+    return solved(Evidence(coding, moments, provenance, final), like.estimator, like.covariance)
 
 
-def _need_additive(fit: Fit) -> None:
-    if fit.se != "classical" or fit.settings.cross_validated:
-        what = (
-            "Robust errors depend" if fit.se != "classical" else "A cross-validated penalty depends"
-        )
+def need_additive(fit: Result) -> None:
+    if fit.covariance.reads_rows or not fit.estimator.merges:
+        what = "Robust errors depend" if fit.estimator.merges else f"{fit.estimator.name} depends"
         raise LeastwiseError(
-            f"{what} on every row, and a fit keeps none, so it cannot be updated or merged. "
-            "Refit on all the rows."
+            f"{what[0].upper()}{what[1:]} on every row, and a fit keeps none, so it cannot be "
+            "updated or merged. Refit on all the rows."
         )
 
 
-def _identity(fit: Fit) -> str:
+def _identity(fit: Result) -> str:
     """All that must agree between two fits, in words."""
     design = fit.design
     dates = [f"{column.name} as dates" for column in design.columns if column.kind == "date"]
-    options = {"weights": design.weights, "ridge": fit.ridge}
-    return " with ".join([fit.formula, *dates, *(f"{k} {v}" for k, v in options.items() if v)])
+    weights = design.weights and f"weights {design.weights}"
+    return " with ".join(filter(None, [fit.formula, *dates, weights, fit.estimator.objective]))
 
 
 def _with_precision_of(design: Design, others: Iterable[Column]) -> Design:
@@ -99,11 +96,11 @@ def _with_precision_of(design: Design, others: Iterable[Column]) -> Design:
     return interned(msgspec.structs.replace(design, columns=columns))
 
 
-def _labels(fit: Fit) -> dict[str, dict[str, str]]:
+def _labels(fit: Result) -> dict[str, dict[str, str]]:
     return {name: {one.key: one.label for one in each} for name, each in fit.coding.levels.items()}
 
 
-def _keyed_as(design: Design, fit: Fit) -> Moments:
+def _keyed_as(design: Design, fit: Result) -> Moments:
     """A file's levels ignore case and a frame's do not; the first fit's rule holds."""
     levels = {}
     for name, labels in fit.levels.items():
@@ -111,12 +108,14 @@ def _keyed_as(design: Design, fit: Fit) -> Moments:
         if len(set(levels[name])) < len(labels):
             raise LeastwiseError(
                 f"One fit tells levels of {name} apart by case, and another does not. "
-                "Spell them alike, or fit the files with --keep-case."
+                "Spell them alike, or fit the files with ",
+                Option("keep_case", True),
+                ".",
             )
     return replace(fit.moments, levels=levels)
 
 
-def _commonest_labels(design: Design, fits: list[Fit]) -> Labels:
+def _commonest_labels(design: Design, fits: list[Result]) -> Labels:
     labels = {}
     for name in design.factors:
         rows: Counter[str] = Counter()

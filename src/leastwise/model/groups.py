@@ -2,126 +2,193 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
+
+import numpy as np
 
 from leastwise.core.solve import solve_groups
 from leastwise.design.coding import Level, in_order
 from leastwise.design.keys import members
-from leastwise.design.rows import DroppedRows
-from leastwise.design.selection import Selection
-from leastwise.design.specify import column_name
+from leastwise.design.rows import DroppedRows, Encoder
+from leastwise.design.terms import Design
 from leastwise.engines.dataset import Request
-from leastwise.errors import LeastwiseError
-from leastwise.model import sandwich
-from leastwise.model.estimate import coded, estimate, gram_of, need_enough_rows, need_rows
-from leastwise.model.fit import Fit
-from leastwise.model.fitting import Plan, plan
-from leastwise.model.gather import Gathered, gather
-from leastwise.model.group_fits import GroupFits
-from leastwise.model.provenance import Provenance
-from leastwise.model.second_pass import Scorer
-from leastwise.tables import Block
+from leastwise.errors import LeastwiseError, Problem
+from leastwise.estimators.base import Evidence
+from leastwise.estimators.least_squares import LeastSquares
+from leastwise.model.fitting import Plan, plan, with_errors
+from leastwise.model.result import Result
+from leastwise.model.solving import coded, need_enough_rows, need_rows, solved
+from leastwise.passes.estimate import gram_of
+from leastwise.passes.gather import Gathered
+from leastwise.passes.provenance import Provenance
+from leastwise.passes.scored import Scorer, need_same_rows
+from leastwise.passes.steps import Answer, Question, Step, together
+from leastwise.spec.reading import ReadOptions
+from leastwise.spec.request import Spec
+from leastwise.tables import Block, Column
 
 _BATCH_TERMS = 24
 
 
-def fit_by(data: Any, formula: str | None = None, *, by: str, **options: Any) -> GroupFits:
-    """One fit for each value of the column `by`. The other arguments are those of `fit`."""
-    planned = plan(data, formula, by=column_name("by", by), **options)
-    if planned.settings.cross_validated:
+@dataclass(frozen=True, eq=False, repr=False)
+class Groups(Mapping[str, Result]):
+    """The fit of each group, by its label. `failures` gives the reason for each that has none."""
+
+    column: Column
+    design: Design
+    options: ReadOptions
+    notes: list[Problem]
+    failures: dict[str, Problem] = field(default_factory=dict)
+    # A result costs more to make than to solve, so each is made when it is asked for.
+    makers: dict[str, Callable[[], Result]] = field(default_factory=dict)
+
+    @property
+    def by(self) -> str:
+        return self.column.name
+
+    def put(self, label: str, fit: Result) -> None:
+        self.makers[label] = partial(replace, fit)
+
+    def __getitem__(self, label: object) -> Result:
+        if str(label) in self.failures:
+            raise KeyError(f"{label} has no fit. {self.failures[str(label)].message}")
+        return self.makers[str(label)]()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.makers)
+
+    def __len__(self) -> int:
+        return len(self.makers)
+
+
+def run_by_group(data: Any, spec: Spec) -> Groups:
+    planned = plan(data, spec)
+    if planned.estimator.folds:
         raise LeastwiseError("A penalty cannot be cross-validated by group. Give it as a number.")
-    solved = _solved(planned, precise=False) or _solved(planned, precise=True)
-    assert solved is not None
-    fits, keys = solved
-    return fits if planned.settings.se == "classical" else _with_robust_errors(planned, fits, keys)
+    fits = planned.from_moments(partial(_solved, planned))
+    if planned.covariance.reads_rows:
+        questions = together([_or_problem(with_errors(fit)) for fit in fits.values()])
+        answers = planned.passes.ask(_dealt(questions, planned.encoder))
+        for label, answer in zip(list(fits), answers, strict=True):
+            if isinstance(answer, Result):
+                fits.put(label, answer)
+            else:
+                fits.failures[label] = answer
+                del fits.makers[label]
+    return fits
 
 
-def _solved(planned: Plan, precise: bool) -> tuple[GroupFits, dict[str, str]] | None:
-    """The fits and each group's label by key; None if the rows must be read again precisely."""
+def _solved(planned: Plan, gathered: Gathered) -> Groups | None:
+    """None if the rows must be read again precisely."""
     by = planned.encoder.by
     assert by is not None
-    gathered = gather(planned.dataset, planned.encoder, precise=precise)
     whole, moments = planned.provenance(gathered), gathered.moments
     need_rows(moments.rows, whole)
     spellings = gathered.cleaning.spellings(by.name)
     groups = in_order([Level(key, spellings.get(key, key), 0) for key in moments.groups])
     place = {key: index for index, key in enumerate(moments.groups)}
     notes = [*whole.notes, *whole.row_notes(moments.rows)]
-    fits = GroupFits(by, planned.encoder.design, whole.cell_options, notes)
-    solver = _GroupSolver(planned, gathered, whole, precise)
+    fits = Groups(by, planned.encoder.design, whole.options.of_cells(), notes)
+    solver = _GroupSolver(planned, gathered, whole)
     for group in groups:
         try:
             if (maker := solver.maker(place[group.key])) is None:
                 return None
             fits.makers[group.label] = maker
         except LeastwiseError as error:
-            fits.failures[group.label] = str(error)
-    return fits, {group.key: group.label for group in groups}
+            fits.failures[group.label] = error.problem
+    return fits
 
 
 class _GroupSolver:
     """Solves small numeric models all at once, and others one by one, each with its own levels."""
 
-    def __init__(self, planned: Plan, gathered: Gathered, whole: Provenance, final: bool) -> None:
-        self.design, self.settings, self.final = planned.encoder.design, planned.settings, final
-        self.moments, self.labels, self.by = (
-            gathered.moments,
-            planned.labels(gathered),
-            planned.encoder.by,
-        )
+    def __init__(self, planned: Plan, gathered: Gathered, whole: Provenance) -> None:
+        self.design, self.by = planned.encoder.design, planned.encoder.by
+        self.method = planned.estimator, planned.covariance
+        self.moments, self.labels = gathered.moments, planned.labels(gathered)
         self.bare = replace(whole, dropped=DroppedRows(), notes=())
         self.rows, self.batch = self.moments.counts[0].tolist(), None
-        simple = not (self.design.factors or self.settings.ridge or self.settings.descent)
+        simple = type(planned.estimator) is LeastSquares and not self.design.factors
         if simple and len(self.design.layout.monomials) <= _BATCH_TERMS:
             self.coding, _ = coded(self.design, self.moments, {}, False)
             self.batch = solve_groups(gram_of(self.coding, self.moments))
+        else:  # A batch outlives the fit, and must not keep the data alive.
+            self.evidence = partial(Evidence, final=gathered.final, passes=planned.passes)
 
-    def maker(self, index: int) -> Callable[[], Fit] | None:
+    def maker(self, index: int) -> Callable[[], Result] | None:
+        estimator = self.method[0]
         if self.batch is not None:
-            need_enough_rows(self.rows[index], self.coding, self.settings, self.bare)
+            need_enough_rows(self.rows[index], self.coding, estimator, self.bare)
             return partial(self._from_batch, index) if self.batch.vouched[index] else None
-        ridge = bool(self.settings.ridge)
-        coding, moments = coded(self.design, self.moments.group(index), self.labels, ridge)
-        need_enough_rows(moments.rows, coding, self.settings, self.bare)
-        fit = estimate(coding, moments, self.settings, self._provenance(index), self.final)
+        own = self.moments.group(index)
+        coding, moments = coded(self.design, own, self.labels, estimator.is_penalised)
+        need_enough_rows(moments.rows, coding, estimator, self.bare)
+        fit = solved(self.evidence(coding, moments, self._provenance(index)), *self.method)
         return None if fit is None else partial(replace, fit)
 
-    def _from_batch(self, index: int) -> Fit:
+    def _from_batch(self, index: int) -> Result:
         assert self.batch is not None
-        solution = self.batch.group(index)
-        return Fit(
-            self.coding, self.moments.group(index), solution, self.settings, self._provenance(index)
-        )
+        moments, solution = self.moments.group(index), self.batch.group(index)
+        return Result(self.coding, moments, solution, self._provenance(index), *self.method)
 
     def _provenance(self, index: int) -> Provenance:
-        selection = self.bare.selection
-        within = Selection(selection.id, selection.excluded, self.by, self.moments.groups[index])
+        key = self.moments.groups[index]
+        within = replace(self.bare.selection, group_column=self.by, group_key=key)
         return Provenance(self.bare.options, within, self.bare.dropped)
 
 
-def _with_robust_errors(planned: Plan, fits: GroupFits, labels: dict[str, str]) -> GroupFits:
-    encoder = planned.encoder
-    scorers = {label: Scorer(fit) for label, fit in fits.items() if sandwich.needs_sandwich(fit)}
+def _or_problem(question: Question[Answer]) -> Question[Answer | Problem]:
+    try:
+        return (yield from question)
+    except LeastwiseError as error:
+        return error.problem
 
-    def step(block: Block) -> dict[str, Any]:
-        rows = encoder(block)
-        return {
-            labels[key]: sandwich.scores(scorers[labels[key]](rows.take(picked)))
-            for key, picked in members(rows.labels[fits.by])
-            if labels[key] in scorers
-        }
 
-    def merge(a: dict[str, Any], b: dict[str, Any]) -> dict[str, Any]:
-        return a | {label: a[label] + share if label in a else share for label, share in b.items()}
-
-    totals = planned.dataset.fold(Request(encoder.columns, encoder.selection.keep), step, merge)
-    for label, total in totals.items():
+def _dealt(question: Question[Answer], encoder: Encoder) -> Question[Answer]:
+    """A question whose steps are each on one group, with each block split by group only once."""
+    totals: Any = None
+    while True:
         try:
-            fits.put(label, sandwich.with_scores(scorers[label].fit, total))
-        except LeastwiseError as error:
-            fits.failures[label] = str(error)
-            del fits.makers[label]
-    return fits
+            work = _ByGroup(encoder, question.send(totals))
+        except StopIteration as done:
+            answer: Answer = done.value
+            return answer
+        found = yield from Step(Request(encoder.columns, encoder.selection.keep), work, work.merge)
+        totals = work.checked(found)
+
+
+class _ByGroup:
+    """By each step's position: its share of a block, and the tally of its group's rows."""
+
+    def __init__(self, encoder: Encoder, steps: list[Step[Any]]) -> None:
+        self.encoder, self.steps = encoder, steps
+        self.scorers: dict[str, list[tuple[int, Scorer]]] = {}
+        for at, step in enumerate(steps):
+            assert isinstance(step.on, Result)
+            key = step.on.provenance.selection.group_key
+            self.scorers.setdefault(key, []).append((at, Scorer(step.on)))
+
+    def __call__(self, block: Block) -> dict[int, Any]:
+        assert self.encoder.by is not None
+        rows, shares = self.encoder(block), {}
+        for key, picked in members(rows.labels[self.encoder.by.name]):
+            for at, scorer in self.scorers.get(key, ()):
+                scored = scorer(rows.take(picked))
+                shares[at] = self.steps[at].work(scored), scored.tally
+        return shares
+
+    def merge(self, a: dict[int, Any], b: dict[int, Any]) -> dict[int, Any]:
+        both = a.keys() & b.keys()
+        merged = {
+            at: (self.steps[at].merge(a[at][0], b[at][0]), a[at][1] + b[at][1]) for at in both
+        }
+        return a | b | merged
+
+    def checked(self, totals: dict[int, Any]) -> list[Any]:
+        for at, scorer in (pair for pairs in self.scorers.values() for pair in pairs):
+            need_same_rows(scorer.fit, totals[at][1] if at in totals else np.zeros(2))
+        return [totals[at][0] for at in range(len(self.steps))]

@@ -2,26 +2,26 @@
 
 from typing import Any
 
-from leastwise.model.fit import Fit
-from leastwise.model.predict import Case
+from leastwise.inference.entered import Case
+from leastwise.model.result import Result
 from leastwise.wording import counted, listing
 
 
-def case_in_words(fit: Fit, case: Case) -> str:
+def case_in_words(fit: Result, case: Case) -> str:
     """`Years = 12 and Department = Sales`."""
     column = fit.design.column
     values = {name: column[name].show(value) for name, value in case.numbers.items()} | case.levels
     return listing([f"{name} = {values[name]}" for name in fit.design.predictors], 8)
 
 
-def estimate_sentence(fit: Fit, case: Case) -> str:
+def estimate_sentence(fit: Result, case: Case) -> str:
     response, given = fit.design.response, case_in_words(fit, case)
     opening = f"For {given}, the" if given else "The"
     what = f"median {response.name}" if fit.design.logged else response.name
     return f"{opening} estimated {what} is {response.show(case.estimate)}."
 
 
-def range_sentences(fit: Fit, case: Case) -> list[str]:
+def range_sentences(fit: Result, case: Case) -> list[str]:
     """The range for one new case, which is what people need, and then the mean's."""
     show = fit.design.response.show
     if case.lower is None or case.upper is None:
@@ -37,7 +37,7 @@ def range_sentences(fit: Fit, case: Case) -> list[str]:
     return sentences
 
 
-def caution(fit: Fit, case: Case) -> str:
+def caution(fit: Result, case: Case) -> str:
     """Why the case is an extrapolation; empty if it is not."""
     if not case.extrapolated:
         return ""
@@ -52,7 +52,7 @@ def caution(fit: Fit, case: Case) -> str:
     return f"{reason}, so this is an extrapolation: it may be further off than the range says."
 
 
-def _typical_miss(fit: Fit) -> str:
+def _typical_miss(fit: Result) -> str:
     response, rmse = fit.design.response, fit.rmse
     if fit.design.logged:
         return f"{100 * rmse:.2g}%" if rmse < 0.5 else f"{rmse:.2g} on the log scale"
@@ -62,7 +62,7 @@ def _typical_miss(fit: Fit) -> str:
     return response.show(size) if response.unit else f"{size:,}".removesuffix(".0")
 
 
-def quality_sentence(fit: Fit) -> str:
+def quality_sentence(fit: Result) -> str:
     """How good the fit is."""
     name, rows = fit.design.response.name, counted(fit.n, "row")
     typical = "" if fit.design.weights else f" A typical row is off by about {_typical_miss(fit)}."
@@ -77,7 +77,7 @@ def quality_sentence(fit: Fit) -> str:
     )
 
 
-def case_answer(fit: Fit, case: Case) -> dict[str, Any]:
+def case_answer(fit: Result, case: Case) -> dict[str, Any]:
     """All that the report and the page say about one case."""
     return {
         "headline": fit.design.response.show(case.estimate),

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from leastwise.analysis.cases import Surface
 from leastwise.analysis.disclosure import Disclosure
 from leastwise.analysis.effects import Difference, Effect, effects
-from leastwise.model.fit import Fit
+from leastwise.model.result import Result
 from leastwise.tables import Column
 from leastwise.wording import counted, listing
 
@@ -93,7 +93,7 @@ def _points(share: float) -> str:
     return f"{_plain(100 * share)} percentage point" + "s" * (_plain(100 * share) != "1")
 
 
-def _amount(fit: Fit, size: float) -> str:
+def _amount(fit: Result, size: float) -> str:
     """A difference's size, without its sign."""
     response, size = fit.design.response, abs(size)
     if fit.design.logged:
@@ -105,16 +105,16 @@ def _amount(fit: Fit, size: float) -> str:
     return response.show(size) if response.unit else _plain(size)
 
 
-def _directed(fit: Fit, size: float) -> str:
+def _directed(fit: Result, size: float) -> str:
     words = ("later", "earlier") if fit.design.response.kind == "date" else ("higher", "lower")
     return f"{_amount(fit, size)} {words[size < 0]}"
 
 
-def _size(fit: Fit, difference: Difference) -> str:
+def _size(fit: Result, difference: Difference) -> str:
     return _directed(fit, difference.size) if difference.size else "the same"
 
 
-def _interval(fit: Fit, difference: Difference, level: float) -> str:
+def _interval(fit: Result, difference: Difference, level: float) -> str:
     lower, upper = difference.lower, difference.upper
     if lower is None or upper is None:
         return ""

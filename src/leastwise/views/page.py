@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from leastwise.analysis.disclosure import Disclosure
-from leastwise.errors import LeastwiseError
+from leastwise.errors import LeastwiseError, Option
 from leastwise.tables import Column
 from leastwise.views import answer, html
 
@@ -31,7 +31,9 @@ def page(shown: Disclosure) -> str:
     if (typical := shown.typical) is None:
         raise LeastwiseError(
             "The levels of this model have fewer than three rows each, so the page could show "
-            "nothing. Merge some levels, or give --reveal."
+            "nothing. Merge some levels, or give ",
+            Option("reveal", True),
+            ".",
         )
     return html.render(
         "page.html",

@@ -1,19 +1,14 @@
 """A first look at a table, as it will be read."""
 
-from dataclasses import dataclass
-from typing import Any, Unpack
-
 from leastwise import tables
-from leastwise.model.display import Displayed, Section
-from leastwise.model.settings import ReadKeywords, whole_number
+from leastwise.views.display import Displayed, Section
 from leastwise.wording import counted
 
 _LONGEST_CELL = 30
 _NARROW_WIDTH = 100
 
 
-@dataclass(frozen=True, repr=False)
-class TablePreview(Displayed, tables.Preview):
+class ShownPreview(Displayed, tables.Preview):
     def sections(self, narrow: bool = True) -> list[Section]:
         """If `narrow`, the first rows show only as many columns as fit a terminal."""
         head = [[_cut(cell) for cell in row] for row in (self.head.columns, *self.head.rows())]
@@ -39,9 +34,3 @@ class TablePreview(Displayed, tables.Preview):
 def _cut(cell: str | None) -> str:
     text = cell or ""
     return text if len(text) <= _LONGEST_CELL else text[: _LONGEST_CELL - 1] + "…"
-
-
-def preview(data: Any, rows: int = 5, **reading: Unpack[ReadKeywords]) -> TablePreview:
-    """The table's size, its first rows, and each column's kind, range and missing count."""
-    rows = whole_number("The rows to show", rows, 0, 1_000)
-    return TablePreview(**vars(tables.preview(data, rows, tables.ReadOptions(**reading))))

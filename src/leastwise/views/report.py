@@ -3,18 +3,15 @@
 from __future__ import annotations
 
 from base64 import b64encode
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from types import SimpleNamespace
 from typing import Any, cast
 
 from leastwise.analysis.checks import judge
 from leastwise.analysis.disclosure import Disclosure
-from leastwise.model import text
-from leastwise.model.fit import Fit
 from leastwise.model.notes import model_notes
 from leastwise.output import StrPath, atomic, refuse_to_overwrite
-from leastwise.views import answer, html
+from leastwise.views import answer, html, summary
 from leastwise.views.figures import canvas, diagnostics, fitted
 from leastwise.views.figures.scene import Panel, Scene
 from leastwise.views.findings import MOST_PREDICTORS, findings
@@ -33,21 +30,8 @@ class _Image:
     hint: str
 
 
-def report(
-    fit: Fit,
-    data: Any,
-    path: StrPath,
-    *,
-    predict: Mapping[str, Any] | None = None,
-    level: float = 0.95,
-    reveal: bool = False,
-) -> None:
-    """Write a report that works offline. `data` is what was fitted, and is read once.
-
-    `predict` is a case to lead with. Unless `reveal`, the report names no row, and withholds
-    levels and combinations with fewer than three rows.
-    """
-    scene = Scene(fit, data, predict, level, reveal)
+def write_report(scene: Scene, path: StrPath, reveal: bool) -> None:
+    fit, level = scene.original, scene.level
     inputs = scene.dataset.table.paths
     refuse_to_overwrite(path, inputs)
     checks = judge(fit, scene.inspection, level)
@@ -114,17 +98,14 @@ def _notes(shown: Disclosure) -> dict[str, list[str]]:
 
 def _tables(shown: Disclosure, level: float) -> dict[str, Any]:
     fit, withheld = shown.fit, shown.withheld_terms
-    header, *rows = text.coefficient_cells(fit, level)
-    coefficients = {name: v for name, v in fit.coefficients.items() if name not in withheld}
-    design = SimpleNamespace(intercept=fit.design.intercept and "Intercept" not in withheld)
-    visible = SimpleNamespace(coefficients=coefficients, design=design, target=fit.target)
-    equation = text.equation(cast(Fit, visible))
+    header, *rows = summary.coefficient_cells(fit, level)
+    equation = summary.equation(fit, without=withheld) + " + withheld terms" * bool(withheld)
     return {
         "formula": fit.formula,
-        "equation": equation + " + withheld terms" * bool(withheld) if coefficients else "",
+        "equation": equation if fit.coefficients.keys() - withheld else "",
         "header": header,
         "rows": [row for row in rows if row[0] not in withheld],
         "withheld_terms": counted(len(withheld), "term") if withheld else "",
-        "baselines": text.baseline_sentence(shown.baselines),
-        "statistics": text.statistics(fit),
+        "baselines": summary.baseline_sentence(shown.baselines),
+        "statistics": summary.statistics(fit),
     }

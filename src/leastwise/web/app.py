@@ -9,9 +9,9 @@ from fastapi.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect
 
 from leastwise.analysis.disclosure import Disclosure
+from leastwise.api.fit import Fit, result_of
 from leastwise.errors import LeastwiseError
-from leastwise.model.fit import Fit, need_fit
-from leastwise.model.settings import checked_level
+from leastwise.spec.values import checked_level
 from leastwise.views import html
 from leastwise.views.answer import case_answer
 from leastwise.views.page import page
@@ -49,8 +49,7 @@ def create_app(
     Only requests addressed to one of `hosts` are answered (any, if None), so that another site
     cannot reach the model by pointing its own name at this machine.
     """
-    need_fit(fit)
-    shown, level = Disclosure(fit, reveal), checked_level(level)
+    shown, level = Disclosure(result_of(fit), reveal), checked_level(level)
     app = FastAPI(openapi_url=None, docs_url=None, redoc_url=None)
     _add_file(app, "/", page(shown), "text/html")
     _add_file(app, "/page.css", html.asset("base.css") + html.asset("page.css"), "text/css")

@@ -7,9 +7,9 @@ from ipaddress import ip_address
 
 import uvicorn
 
-from leastwise.errors import LeastwiseError
-from leastwise.model.fit import Fit
-from leastwise.model.settings import whole_number
+from leastwise.api.fit import Fit
+from leastwise.errors import LeastwiseError, Option
+from leastwise.spec.values import whole_number
 from leastwise.web.app import LOOPBACK, create_app
 
 
@@ -61,12 +61,18 @@ def _run(server: uvicorn.Server, listener: socket.socket) -> None:
 def _listening(host: str, port: int) -> socket.socket:
     """Bound here, since uvicorn would log a busy port and exit."""
     if not isinstance(host, str) or not host.strip():
-        raise LeastwiseError("The host is blank. Leave out --host to serve this machine alone.")
+        raise LeastwiseError(
+            "The host is blank. Leave out ", Option("host"), " to serve this machine alone."
+        )
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         return socket.create_server((host, port), family=family)
     except (OSError, ValueError, TypeError) as error:
         reason = str(getattr(error, "strerror", None) or error).partition(" (")[0]
         raise LeastwiseError(
-            f"Cannot listen on {host}, port {port}: {reason}. Choose another --port or --host."
+            f"Cannot listen on {host}, port {port}: {reason}. Choose another ",
+            Option("port"),
+            " or ",
+            Option("host"),
+            ".",
         ) from error

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import Any
 
 from matplotlib.figure import Figure
 
 from leastwise.analysis.paths import descended, milestones
 from leastwise.errors import LeastwiseError
-from leastwise.model.fit import Fit
 from leastwise.output import StrPath, atomic, refuse_to_overwrite
 from leastwise.views.figures import canvas, diagnostics, fitted, solvers
 from leastwise.views.figures.scene import Scene
@@ -32,25 +30,9 @@ _PANELS = {
 KINDS = tuple(_PANELS)
 
 
-def plot(
-    fit: Fit,
-    data: Any,
-    kind: str = "fit",
-    *,
-    ax: Any = None,
-    predict: Mapping[str, Any] | None = None,
-    level: float = 0.95,
-    path: StrPath | None = None,
-) -> Figure:
-    """Draw one of `KINDS` for a fit and the data that it was fitted on.
-
-    `ax` is axes to draw on: one for each panel, or a single one, which is divided. `predict` is a
-    case to mark. With `path` the figure is also written, as PNG, SVG or PDF; a GIF animates
-    `descent`.
-    """
+def plot(scene: Scene, kind: str, ax: Any = None, path: StrPath | None = None) -> Figure:
     if kind not in KINDS:
         raise LeastwiseError(f"There is no figure called {kind!r}. There are {listing(KINDS, 9)}.")
-    scene = Scene(fit, data, predict, level, reveal=True)
     inputs, form = scene.dataset.table.paths, None
     if path is not None:
         refuse_to_overwrite(path, inputs)
@@ -61,7 +43,9 @@ def plot(
     figure = axes[0].get_figure(root=True)
     assert figure is not None
     if path is not None and form == "gif":
-        positions = milestones(descended(fit)[1], 30 if len(panels) <= 4 else 12).tolist()
+        positions = milestones(
+            descended(scene.original)[1], 30 if len(panels) <= 4 else 12
+        ).tolist()
         with atomic(path, inputs) as scratch:
             scratch.write_bytes(canvas.animated(figure, list(filter(None, rewinds)), positions))
     elif path is not None:

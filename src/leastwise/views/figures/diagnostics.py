@@ -16,10 +16,10 @@ from leastwise.analysis.points import (
 )
 from leastwise.core.dd import Array
 from leastwise.errors import LeastwiseError
-from leastwise.model.fit import TermEstimate
-from leastwise.model.text import baseline_sentence
+from leastwise.model.result import TermEstimate
 from leastwise.views.figures import style
 from leastwise.views.figures.scene import Panel, Scene, joined
+from leastwise.views.summary import baseline_sentence
 from leastwise.wording import figure
 
 _MOST_TERMS = 25
@@ -77,7 +77,7 @@ def _coefficients(scene: Scene, terms: list[TermEstimate], remark: str, ax: Axes
 
 
 def has_residuals(scene: Scene) -> bool:
-    return bool(scene.fit.rss) and (scene.fit.n > scene.fit.rank or bool(scene.fit.ridge))
+    return bool(scene.fit.rss) and scene.fit.stated_df != 0
 
 
 def diagnostics(scene: Scene) -> list[Panel]:
@@ -161,7 +161,7 @@ def _leverage(scene: Scene, ax: Axes) -> None:
         style.scatter(ax, top["leverage"], top["studentised"], s=12)
     ax.set(xlim=(0, ax.get_xlim()[1]), ylim=ax.get_ylim())
     leverage = np.linspace(0, min(ax.get_xlim()[1], 1), 200)[1:]
-    limit = cooks_contour(leverage, fit.rank, fit.n - fit.rank)
+    limit = cooks_contour(leverage, fit.rank, fit.df_residual)
     looks = "no point in a right-hand corner"
     if (limit < np.abs(ax.get_ylim()).max()).any():
         ax.plot(leverage, limit, "--", leverage, -limit, "--", color=style.VERMILION, linewidth=1.2)

@@ -12,7 +12,7 @@ from matplotlib.patches import Patch
 from leastwise.analysis.cases import Band, numeric_predictors, sweep
 from leastwise.core.dd import Array
 from leastwise.errors import LeastwiseError
-from leastwise.model import text
+from leastwise.views import summary
 from leastwise.views.figures import style
 from leastwise.views.figures.scene import MOST_PANELS, Panel, Scene, first_of, joined
 from leastwise.views.findings import held
@@ -189,14 +189,16 @@ def case_along(ax: Axes, scene: Scene, name: str | None) -> Key:
 def _quality(scene: Scene) -> str:
     r_squared = scene.fit.r_squared
     name = "R²" if scene.fit.design.intercept else "Uncentred R²"
-    return joined(scene.rows, "" if r_squared is None else f"{name}\u00a0{text.share(r_squared)}")
+    return joined(
+        scene.rows, "" if r_squared is None else f"{name}\u00a0{summary.share(r_squared)}"
+    )
 
 
 def _along_one(scene: Scene, name: str, ax: Axes) -> None:
     draw_rows(ax, scene, name)
     key = _draw_model(ax, scene, name, wide=True) + case_along(ax, scene, name)
     remark = name_axes(ax, scene, name)
-    equation = "" if name in scene.shown.levels else text.equation(scene.fit, 4)
+    equation = "" if name in scene.shown.levels else summary.equation(scene.fit, 4)
     title = f"{scene.fit.design.response.name} by {name}"
     style.dress(ax, title, joined(equation, _quality(scene), remark))
     style.legend(ax, key)

@@ -15,13 +15,13 @@ from leastwise.analysis.disclosure import Disclosure
 from leastwise.analysis.inspection import Inspection, inspection
 from leastwise.analysis.points import Points, points
 from leastwise.analysis.sample import sample
-from leastwise.analysis.typed import estimate_typed
 from leastwise.engines.dataset import Dataset
 from leastwise.errors import LeastwiseError
-from leastwise.model.fit import Fit, need_fit
-from leastwise.model.predict import Case
-from leastwise.model.second_pass import open_fitted_rows
-from leastwise.model.settings import checked_level
+from leastwise.inference.entered import Case, predict_case
+from leastwise.model.opening import open_fitted_rows
+from leastwise.model.result import Result
+from leastwise.passes.passes import Passes
+from leastwise.spec.values import checked_level
 from leastwise.wording import counted
 
 MOST_PANELS = 12
@@ -49,9 +49,14 @@ class Scene:
     """Rows are read once, and only if a panel asks for them."""
 
     def __init__(
-        self, fit: Fit, data: Any, predict: Mapping[str, Any] | None, level: float, reveal: bool
+        self,
+        fit: Result,
+        data: Any,
+        predict: Mapping[str, Any] | None,
+        level: float,
+        reveal: bool,
+        seen: Inspection | None = None,
     ) -> None:
-        need_fit(fit)
         if predict is not None and not isinstance(predict, Mapping):
             raise LeastwiseError('predict takes one value for each predictor, as {"Years": 12}.')
         self.level, self.original = checked_level(level), fit
@@ -59,19 +64,22 @@ class Scene:
         self.fit = self.shown.fit
         self.surface = Surface(self.fit, level)
         self.dataset: Dataset = open_fitted_rows(fit, data)
-        case = estimate_typed(self.fit, predict, level) if predict else None
+        case = predict_case(self.fit, predict, level) if predict else None
         self.case_withheld = bool(case and not self.shown.allows(self.shown.values_of(case)).all())
         self.case: Case | None = None if self.case_withheld else case
+        if seen is not None:
+            self.inspection = seen
 
     @cached_property
     def inspection(self) -> Inspection:
-        return inspection(self.original, self.dataset, self.level)
+        return Passes(self.dataset).ask(inspection(self.original, self.level))
 
     @cached_property
     def points(self) -> Points:
         inspected = "inspection" in vars(self)
         return points(
-            self.shown, self.inspection.sample if inspected else sample(self.fit, self.dataset)
+            self.shown,
+            self.inspection.sample if inspected else Passes(self.dataset).ask(sample(self.fit)),
         )
 
     @property

@@ -12,9 +12,9 @@ from matplotlib.axes import Axes
 from leastwise.analysis import paths
 from leastwise.analysis.cases import Surface, numeric_predictors, with_coefficients
 from leastwise.core.dd import Array
-from leastwise.model.descent import Descent
-from leastwise.model.fit import Fit
-from leastwise.model.settings import GradientDescent
+from leastwise.estimators.descent import Descent
+from leastwise.model.result import Result
+from leastwise.spec.descent import GradientDescent
 from leastwise.views.figures import fitted, style
 from leastwise.views.figures.scene import MOST_PANELS, Panel, Rewind, Scene, first_of, joined
 from leastwise.wording import counted, figure
@@ -58,7 +58,7 @@ def compare(scene: Scene) -> list[Panel]:
     return [Panel(partial(_compare, scene), "Each solver's estimates")]
 
 
-def _only_number(fit: Fit) -> str | None:
+def _only_number(fit: Result) -> str | None:
     names = numeric_predictors(fit)
     return names[0] if len(names) == len(fit.design.predictors) == 1 else None
 
@@ -88,13 +88,13 @@ def _step_axis(ax: Axes, run: Descent) -> None:
         ax.xaxis.set_major_locator(ticker.MaxNLocator(6, integer=True))
 
 
-def _learning(fit: Fit, solver: GradientDescent, run: Descent, ax: Axes) -> None:
+def _learning(fit: Result, solver: GradientDescent, run: Descent, ax: Axes) -> None:
     (drawn, marker), least = _drawn(run), paths.least_loss(fit, solver, run)
     losses = run.losses[drawn]
     (line,) = ax.plot(run.steps[drawn], losses, marker=marker, color=style.BLUE, linewidth=2)
     floor = ax.axhline(least, color=style.VERMILION, linestyle="--", linewidth=1.2)
     name = "MSE" if solver.loss == "mse" else "half MSE"
-    name += " and penalty" if fit.ridge else ""
+    name += " and penalty" if fit.estimator.is_penalised else ""
     if logged := 0 < 20 * least < losses.max():
         ax.set_yscale("log")
         style.log_ticks(ax.yaxis, least, losses.max())
@@ -142,7 +142,7 @@ def _trace(ax: Axes, run: Descent, x: Array, y: Array) -> tuple[Any, Rewind]:
     return path, rewind
 
 
-def _contours(fit: Fit, run: Descent, ax: Axes) -> Rewind:
+def _contours(fit: Result, run: Descent, ax: Axes) -> Rewind:
     x, y = run.coefficients.T
     path, rewind = _trace(ax, run, x, y)
     (start,) = ax.plot(x[:1], y[:1], "s", color=style.GREY, zorder=4)

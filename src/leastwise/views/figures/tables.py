@@ -14,8 +14,8 @@ from matplotlib.patches import Rectangle
 from matplotlib.textpath import text_to_path
 from matplotlib.transforms import Affine2D
 
-from leastwise.model.display import Section, as_text
 from leastwise.output import StrPath
+from leastwise.views.display import Section, as_text
 from leastwise.views.figures import canvas, style
 from leastwise.wording import counted
 

@@ -1,0 +1,1 @@
+"""The Python front door: the names of `leastwise`, as thin faces over results."""

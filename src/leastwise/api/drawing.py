@@ -1,0 +1,48 @@
+"""Figures and the report."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from leastwise.api.fit import Fit, result_of
+from leastwise.output import StrPath
+from leastwise.views import figures
+from leastwise.views.figures.scene import Scene
+from leastwise.views.report import write_report
+
+
+def plot(
+    fit: Fit,
+    data: Any,
+    kind: str = "fit",
+    *,
+    ax: Any = None,
+    predict: Mapping[str, Any] | None = None,
+    level: float = 0.95,
+    path: StrPath | None = None,
+) -> Figure:
+    """Draw one of `KINDS` for a fit and the data that it was fitted on.
+
+    `ax` is axes to draw on: one for each panel, or a single one, which is divided. `predict` is a
+    case to mark. With `path` the figure is also written, as PNG, SVG or PDF; a GIF animates
+    `descent`.
+    """
+    return figures.plot(Scene(result_of(fit), data, predict, level, reveal=True), kind, ax, path)
+
+
+def report(
+    fit: Fit,
+    data: Any,
+    path: StrPath,
+    *,
+    predict: Mapping[str, Any] | None = None,
+    level: float = 0.95,
+    reveal: bool = False,
+) -> None:
+    """Write a report that works offline. `data` is what was fitted, and is read once.
+
+    `predict` is a case to lead with. Unless `reveal`, the report names no row, and withholds
+    levels and combinations with fewer than three rows.
+    """
+    write_report(Scene(result_of(fit), data, predict, level, reveal), path, reveal)

@@ -1,0 +1,122 @@
+"""The public face of a fitted model."""
+
+from __future__ import annotations
+
+from typing import Any, Generic, TypeVar, cast
+
+from leastwise.errors import LeastwiseError, Problem
+from leastwise.estimators.descent import Descent
+from leastwise.model.notes import all_notes
+from leastwise.model.opening import open_new_rows
+from leastwise.model.result import Result, TermEstimate
+from leastwise.output import StrPath
+from leastwise.views import summary
+from leastwise.views.display import Displayed, Section
+
+Value = TypeVar("Value")
+
+
+class _OfResult(Generic[Value]):
+    """The result's attribute of the same name, with its documentation."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name, self.__doc__ = name, getattr(Result, name).__doc__
+
+    def __get__(self, fit: Fit | None, owner: type) -> Value:
+        return cast(Value, self if fit is None else getattr(fit._result, self._name))
+
+    def __set__(self, fit: Fit, value: object) -> None:
+        raise AttributeError("A fit is frozen. Make another with lw.fit.")
+
+
+class Fit(Displayed):
+    """A fitted linear model. It holds moments, never rows. What is undefined is None."""
+
+    def __init__(self, result: Result) -> None:
+        self._result = result
+
+    formula = _OfResult[str]()
+    target = _OfResult[str]()
+    se = _OfResult[str]()
+    n = _OfResult[int]()
+    rows_dropped = _OfResult[int]()
+    rank = _OfResult[int]()
+    df_model = _OfResult[int]()
+    rss = _OfResult[float]()
+    mse = _OfResult[float]()
+    rmse = _OfResult[float]()
+    r_squared = _OfResult[float | None]()
+    adj_r_squared = _OfResult[float | None]()
+    sigma = _OfResult[float | None]()
+    f_statistic = _OfResult[float | None]()
+    f_p_value = _OfResult[float | None]()
+    log_likelihood = _OfResult[float | None]()
+    aic = _OfResult[float | None]()
+    bic = _OfResult[float | None]()
+    coefficients = _OfResult[dict[str, float | None]]()
+    standard_errors = _OfResult[dict[str, float | None]]()
+    terms = _OfResult[list[TermEstimate]]()
+    ranges = _OfResult[dict[str, tuple[float, float]]]()
+    levels = _OfResult[dict[str, list[str]]]()
+    baselines = _OfResult[dict[str, str]]()
+    descent = _OfResult[Descent | None]()
+
+    @property
+    def df_residual(self) -> int | None:
+        return self._result.stated_df
+
+    @property
+    def ridge(self) -> float | None:
+        """The penalty, given or chosen."""
+        return self._result.estimator.to_dict().get("ridge")
+
+    @property
+    def notes(self) -> list[Problem]:
+        """What was done to the data, and why anything is undefined."""
+        return all_notes(self._result)
+
+    def term_estimates(self, level: float) -> list[TermEstimate]:
+        """The coefficient table, with intervals at any level."""
+        return self._result.term_estimates(level)
+
+    def to_dict(self, level: float = 0.95) -> dict[str, Any]:
+        """The JSON that the command line prints."""
+        return summary.as_dict(self._result, level)
+
+    def predict(
+        self, data: Any, level: float | None = 0.95, *, weights: str | None = None, **reading: Any
+    ) -> Any:
+        """A table of `estimate`, `lower`, `upper`, `mean_lower`, `mean_upper` and `extrapolated`.
+
+        `lower` and `upper` are the range for one new case, whose weight is 1 unless `weights` names
+        a column. With `level=None` the ranges are left out, which is quicker.
+        """
+        from leastwise.inference.prediction import Predictor, predict
+
+        predictor = Predictor(self._result, level, weights)
+        return predict(predictor, open_new_rows(self._result, data, reading))
+
+    def update(self, data: Any, *, scheduler: Any = None, **reading: Any) -> Fit:
+        """The fit on these rows and the earlier ones together."""
+        from leastwise.model.combine import need_additive, update
+
+        need_additive(self._result)  # Before an iterator is touched.
+        return Fit(update(self._result, open_new_rows(self._result, data, reading, scheduler)))
+
+    def save(self, path: StrPath) -> None:
+        """Write the model as JSON, which `load` reads. It holds no rows."""
+        from leastwise.store.files import save
+
+        save(self._result, path)
+
+    def sections(self) -> list[Section]:
+        return summary.sections(self._result)
+
+
+def result_of(fit: object) -> Result:
+    if not isinstance(fit, Fit):
+        raise LeastwiseError(
+            f"This needs a fit, and was given {type(fit).__name__}. "
+            "Pass what lw.fit or lw.load returned, or one group of lw.fit_by."
+        )
+    return fit._result

@@ -1,0 +1,56 @@
+"""Errors that allow each row its own spread, as R's `sandwich::vcovHC` defines them."""
+
+from collections.abc import Iterator
+from typing import Literal, Self, get_args
+
+import numpy as np
+from msgspec.structs import replace
+
+from leastwise.core.dd import Array
+from leastwise.covariances.sandwich import Sandwich, pulls
+from leastwise.errors import Problem
+from leastwise.passes.estimate import Estimate
+from leastwise.passes.scored import LEVERAGE_ONE, Scored
+from leastwise.passes.steps import Question, Step
+from leastwise.spec.request import Spec
+
+Kind = Literal["HC0", "HC1", "HC2", "HC3"]
+
+_LEVERAGE_POWER = {"HC2": 0.5, "HC3": 1.0}
+
+
+class Heteroscedastic(Sandwich, frozen=True, tag="heteroscedastic"):
+    kind: Kind
+
+    @classmethod
+    def asked_for(cls, spec: Spec) -> Self | None:
+        return next((cls(kind) for kind in get_args(Kind) if kind == str(spec.se).upper()), None)
+
+    @property
+    def name(self) -> str:
+        return self.kind
+
+    def measured(self, fit: Estimate) -> Question[Self]:
+        if fit.sigma is None:
+            return self
+        meat, blind = yield from Step(fit, self._meat_and_blind)
+        meat *= fit.n / fit.df_residual if self.kind == "HC1" else 1
+        return replace(self, meat=meat, blind=blind if blind.any() else None)
+
+    def _meat_and_blind(self, scored: Scored) -> Array:
+        size, every_pull = len(scored.fit.solution.kept), pulls(scored)
+        meat, blind = both = np.zeros((2, size, size))
+        for run, z in scored.bases():
+            pull = every_pull[run]
+            if self.kind in _LEVERAGE_POWER:
+                leverage = np.einsum("ij,ij->j", z, z) * scored.weights[run]
+                if (alone := leverage > LEVERAGE_ONE).any():
+                    blind += z[:, alone] * scored.weights[run][alone] @ z[:, alone].T
+                pull = pull / np.where(alone, np.inf, 1 - leverage) ** _LEVERAGE_POWER[self.kind]
+            z *= pull
+            meat += z @ z.T
+        return both
+
+    def notes(self, fit: Estimate) -> Iterator[Problem]:
+        if self.meat is not None:
+            yield Problem("robust_errors", f"Standard errors and tests are robust ({self.kind}).")

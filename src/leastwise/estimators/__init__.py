@@ -1,0 +1,15 @@
+"""Kinds of model, one to a file."""
+
+from leastwise.estimators.base import Estimator
+from leastwise.estimators.descent import ByDescent
+from leastwise.estimators.least_squares import LeastSquares
+from leastwise.estimators.ridge import Ridge
+from leastwise.spec.request import Spec
+
+#: Every kind that can be saved. The first that a request asks for is used, so a kind must refuse
+#: the options of those after it that it cannot honour.
+ESTIMATORS: tuple[type[Estimator], ...] = (ByDescent, Ridge, LeastSquares)
+
+
+def choose_estimator(spec: Spec) -> Estimator:
+    return next(filter(None, (kind.asked_for(spec) for kind in ESTIMATORS)))

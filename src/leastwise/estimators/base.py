@@ -1,0 +1,124 @@
+"""What a kind of model owns."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import msgspec
+import numpy as np
+
+from leastwise.core.gram import Gram
+from leastwise.core.moments import Moments
+from leastwise.core.solution import Solution
+from leastwise.covariances.base import Covariance
+from leastwise.design.coding import Coding
+from leastwise.errors import LeastwiseError, Problem
+from leastwise.passes.estimate import Estimate, gram_of
+from leastwise.passes.gather import Folds
+from leastwise.passes.passes import Passes
+from leastwise.passes.provenance import Provenance
+from leastwise.spec.request import Spec
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What an estimator works from. `final` says that no more precise moments are to be had."""
+
+    coding: Coding
+    moments: Moments
+    provenance: Provenance
+    final: bool = True
+    by_fold: Moments | None = None
+    #: None where the rows are gone, as in a merge.
+    passes: Passes | None = None
+
+    @cached_property
+    def gram(self) -> Gram:
+        return gram_of(self.coding, self.moments).group(0)
+
+
+class Estimator(msgspec.Struct, frozen=True, eq=False, forbid_unknown_fields=True, tag=True):
+    """A kind of model, with what it has learnt beside the coefficients. The fields are saved.
+
+    It supports nothing that it does not claim.
+    """
+
+    @classmethod
+    def asked_for(cls, spec: Spec) -> Self | None:
+        """The estimator, if the request is for it. Bad values are refused here."""
+        raise NotImplementedError
+
+    def estimate(self, evidence: Evidence) -> tuple[Self, Solution] | None:
+        """None, unless the evidence is final, if its moments cannot vouch for the digits."""
+        raise NotImplementedError
+
+    @property
+    def name(self) -> str:
+        """As a sentence would have it: "ridge"."""
+        raise NotImplementedError
+
+    @property
+    def objective(self) -> str:
+        """What must agree between fits that are merged, in words."""
+        return self.name
+
+    @property
+    def folds(self) -> Folds | None:
+        """Those whose moments it needs."""
+        return None
+
+    @property
+    def is_least_squares(self) -> bool:
+        """Whether σ, the likelihood and the usual tests hold."""
+        return False
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether estimates are linear in the target, so that leverage gives left-out errors."""
+        return False
+
+    @property
+    def is_penalised(self) -> bool:
+        """If so it keeps every level, takes more terms than rows, and has no residual df."""
+        return False
+
+    @property
+    def merges(self) -> bool:
+        """Whether moments alone give the fit on more rows."""
+        return False
+
+    def covariance(self, spec: Spec) -> Covariance:
+        if spec.cluster is not None or str(spec.se).lower() not in ("none", "classical"):
+            raise LeastwiseError(
+                f"Standard errors, robust or not, do not apply to {self.name}. "
+                "Leave out one or the other."
+            )
+        return Covariance()
+
+    def refit(self, gram: Gram) -> Solution:
+        """The same model on other rows, for validation."""
+        raise LeastwiseError(f"Moments alone cannot refit {self.name}, so it is not validated.")
+
+    def notes(self, fit: Estimate) -> Iterator[Problem]:
+        return iter(())
+
+    def to_dict(self) -> dict[str, Any]:
+        """Its part of a fit's JSON."""
+        return {}
+
+    def for_saving(self) -> Self:
+        return self
+
+
+def splits(coding: Coding, by_fold: Moments) -> Iterator[tuple[int, Gram, Gram]]:
+    """For each fold with rows: its number, the Gram matrix of all other rows, and its own."""
+    filled = np.flatnonzero(by_fold.counts[0]).tolist()
+    if len(filled) < 2:
+        raise LeastwiseError("There are too few rows to cross-validate. Use more rows.")
+    for fold in filled:
+        # Adding the others, not subtracting from the total, keeps an absent level exactly zero.
+        rest, own = by_fold.pooled(without=fold), by_fold.group(fold)
+        yield fold, gram_of(coding, rest).group(0), gram_of(coding, own).group(0)

@@ -1,0 +1,96 @@
+"""A case that a person types, at the command line or in a form.
+
+It is read as a table of one row, so the reader's problems are about rows, cells and options.
+Someone who typed a value has none of those, and is told about the value instead.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from leastwise.core.distributions import defined
+from leastwise.design.coding import find_level
+from leastwise.errors import LeastwiseError, Problem
+from leastwise.inference.prediction import RANGES, Predictor
+from leastwise.model.result import Result
+from leastwise.tables import Column, open_table
+from leastwise.tables.column import normalised
+from leastwise.wording import listing
+
+
+@dataclass(frozen=True)
+class Case:
+    """One prediction. `numbers` and `levels` are its predictors as they were read."""
+
+    numbers: dict[str, float]
+    levels: dict[str, str]
+    level: float
+    estimate: float
+    lower: float | None
+    upper: float | None
+    mean_lower: float | None
+    mean_upper: float | None
+    extrapolated: bool
+
+    def to_dict(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("estimate", *RANGES, "extrapolated")}
+
+
+def predict_case(fit: Result, typed: Mapping[str, Any], level: float = 0.95) -> Case:
+    """One case from values as a person types them. Unlike in a table, a blank is an error."""
+    try:
+        return _case(fit, typed, level)
+    except LeastwiseError as error:
+        problem = error.problem
+        if (message := _as_typed(problem, fit, typed)) is None:
+            raise
+        raise LeastwiseError(message, code=problem.code, column=problem.column) from None
+
+
+def _case(fit: Result, typed: Mapping[str, Any], level: float) -> Case:
+    needed = fit.design.predictors
+    given = {normalised(name) for name in typed}
+    if absent := [name for name in needed if normalised(name) not in given]:
+        extra = [name for name in typed if normalised(name) not in map(normalised, needed)]
+        stray = f" It has no predictor called {listing(extra)}." if extra else ""
+        raise LeastwiseError(f"The model needs a value for {listing(absent, 10)}.{stray}")
+    predictor = Predictor(fit, level)
+    row = {name: [value] for name, value in typed.items()} or {"": [0.0]}
+    (block,) = open_table(row, fit.provenance.options.of_cells()).blocks(predictor.columns)
+    rows = predictor.encoder(block)
+    if blank := list(rows.dropped.missing):
+        raise LeastwiseError(f"The value for {listing(blank)} is blank or missing. Give one.")
+    values, outside, _ = predictor.of_rows(rows)
+    estimate, *ranges = map(defined, values[:, 0])
+    if estimate is None:
+        raise LeastwiseError("The estimate is too large to compute. Give values nearer the data.")
+    levels = {
+        name: fit.coding.levels[name][fit.coding.level_indices(name, keys.labels)[0]].label
+        for name, keys in rows.factors.items()
+    }
+    tile = rows.columns.tile()[0]
+    numbers = {name: float(tile[at, 0]) for name, at in fit.design.layout.raw.items()}
+    return Case(numbers, levels, level, estimate, *ranges, bool(outside[0]))  # type: ignore[arg-type, call-arg]
+
+
+def _as_typed(problem: Problem, fit: Result, typed: Mapping[str, Any]) -> str | None:
+    name, design = problem.column, fit.design
+    if problem.code == "undefined":
+        return f"{name} has no value for this case: that is {problem.value}. Give another value."
+    if name not in design.column:
+        return None
+    text = next((str(v)[:80] for k, v in typed.items() if normalised(k) == normalised(name)), "")
+    if problem.code == "unseen_level":
+        find_level(name, text, fit.coding.levels[name])  # Refuses it as typed, not as it was read.
+        return None
+    return f'{name} cannot be "{text}". Give {_wanted(design.column[name])}.'
+
+
+def _wanted(column: Column) -> str:
+    if column.kind == "date":
+        return "a date, such as 2021-08-13"
+    if column.kind == "boolean":
+        return "true or false"
+    return f"a number, such as 12{column.decimal or '.'}5{'%' * (column.unit == '%')}"

@@ -1,0 +1,190 @@
+"""The result of a fit, as data. Definitions follow R's `lm`; what is undefined is None."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from math import isfinite, log, pi, sqrt
+
+import numpy as np
+
+from leastwise.core import distributions
+from leastwise.core.dd import Array
+from leastwise.core.distributions import defined
+from leastwise.covariances.base import Covariance
+from leastwise.design.expressions import describe
+from leastwise.estimators.base import Estimator
+from leastwise.estimators.descent import ByDescent, Descent
+from leastwise.passes.estimate import Estimate
+from leastwise.spec.values import checked_level
+
+
+@dataclass(frozen=True)
+class TermEstimate:
+    """One row of the coefficient table. `percent` is the effect on y when the target is log(y)."""
+
+    name: str
+    estimate: float | None
+    std_error: float | None
+    t: float | None
+    p_value: float | None
+    lower: float | None
+    upper: float | None
+    percent: float | None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result(Estimate):
+    """A fitted linear model. It holds moments, never rows."""
+
+    estimator: Estimator
+    covariance: Covariance
+
+    @property
+    def formula(self) -> str:
+        return self.design.formula
+
+    @property
+    def target(self) -> str:
+        return describe(self.design.target)
+
+    @property
+    def se(self) -> str:
+        """The kind of standard errors."""
+        return self.covariance.name
+
+    @property
+    def descent(self) -> Descent | None:
+        return self.estimator.run if isinstance(self.estimator, ByDescent) else None
+
+    @property
+    def stated_df(self) -> int | None:
+        """The residual degrees of freedom, which a penalty leaves undefined."""
+        return None if self.estimator.is_penalised else self.df_residual
+
+    @property
+    def rows_dropped(self) -> int:
+        """Rows left out for a missing value."""
+        return self.provenance.dropped.incomplete
+
+    @property
+    def mse(self) -> float:
+        """RSS / n."""
+        return self.rss / self.n
+
+    @property
+    def rmse(self) -> float:
+        return sqrt(self.mse)
+
+    @property
+    def r_squared(self) -> float | None:
+        """1 − RSS / TSS, with TSS about the mean, or about zero if there is no intercept."""
+        total = float(self.solution.tss)
+        if total and self.is_least_squares:
+            return max(0.0, 1 - self.rss / total) if self.df_model else 0.0
+        return 1 - self.rss / total if total else None
+
+    @property
+    def is_least_squares(self) -> bool:
+        return self.estimator.is_least_squares
+
+    @property
+    def df_model(self) -> int:
+        return self.rank - self.design.intercept
+
+    @property
+    def adj_r_squared(self) -> float | None:
+        if self.sigma is None or self.r_squared is None:
+            return None
+        return 1 - (1 - self.r_squared) * (self.n - self.design.intercept) / self.df_residual
+
+    @cached_property
+    def _f_test(self) -> tuple[float, float]:
+        if not (self.covariance.scale(self) and self.df_model):
+            return np.nan, self.df_residual
+        if self.sigma and not self.covariance.reads_rows:
+            explained = max(float(self.solution.tss) - self.rss, 0.0)
+            return explained / self.df_model / self.sigma**2, self.df_residual
+        slopes = 1 + np.flatnonzero(self.solution.kept[1:])
+        factor, estimates = self.solution.factor[slopes], self.solution.coefficients[slopes]
+        return self.covariance.f_test(self, factor.T, estimates)
+
+    @property
+    def f_statistic(self) -> float | None:
+        """The test that every slope is zero: Wald's, if the errors are robust."""
+        return defined(self._f_test[0])
+
+    @property
+    def f_p_value(self) -> float | None:
+        f, df = self._f_test
+        return distributions.f_p_value(f, self.df_model, df) if isfinite(f) else None
+
+    @property
+    def log_likelihood(self) -> float | None:
+        if not self.sigma:
+            return None
+        return (float(self.moments.log_weight[0]) - self.n * (log(2 * pi * self.mse) + 1)) / 2
+
+    @property
+    def aic(self) -> float | None:
+        """σ counts as a parameter, here and in `bic`."""
+        return self._criterion(2)
+
+    @property
+    def bic(self) -> float | None:
+        return self._criterion(log(self.n))
+
+    def _criterion(self, penalty: float) -> float | None:
+        likelihood = self.log_likelihood
+        return None if likelihood is None else penalty * (self.rank + 1) - 2 * likelihood
+
+    def errors_along(self, directions: Array) -> Array:
+        """The standard error of each column of `directions`, given in the orthonormal basis."""
+        return self.covariance.errors(self, directions)
+
+    @cached_property
+    def _errors(self) -> Array:
+        return self.errors_along(self.solution.factor.T)
+
+    def _listed(self, values: Array) -> list[float | None]:
+        pairs = zip(values.tolist(), self.solution.kept.tolist(), strict=True)
+        return [v if kept and isfinite(v) else None for v, kept in pairs][self.coding.first :]
+
+    @property
+    def coefficients(self) -> dict[str, float | None]:
+        """By term name, in model order. A dropped column has None."""
+        return dict(zip(self.coding.names, self._listed(self.solution.coefficients), strict=True))
+
+    @property
+    def standard_errors(self) -> dict[str, float | None]:
+        return dict(zip(self.coding.names, self._listed(self._errors), strict=True))
+
+    @property
+    def terms(self) -> list[TermEstimate]:
+        """The coefficient table, with 95% intervals."""
+        return self.term_estimates(0.95)
+
+    def term_estimates(self, level: float) -> list[TermEstimate]:
+        """The coefficient table, with intervals at any level."""
+        estimates, errors = self.solution.coefficients, self._errors
+        df = self.covariance.df(self, self.solution.factor.T)
+        with np.errstate(all="ignore"):
+            t = np.where(errors > 0, estimates / errors, np.nan)
+            percent = 100 * np.expm1(estimates if self.design.logged else np.nan * estimates)
+        percent[0] = np.nan
+        reach = distributions.t_quantile(checked_level(level), df) * errors
+        p_values = distributions.t_p_values(t, df)
+        table = estimates, errors, t, p_values, estimates - reach, estimates + reach, percent
+        return list(map(TermEstimate, self.coding.names, *map(self._listed, table)))
+
+    @property
+    def levels(self) -> dict[str, list[str]]:
+        """The levels of each category, in sorted order."""
+        return {name: [one.label for one in each] for name, each in self.coding.levels.items()}
+
+    @property
+    def baselines(self) -> dict[str, str]:
+        """The level that each category's others are measured against."""
+        coding = self.coding
+        chosen = (item for item in coding.baselines.items() if item[0] in coding.contrasted)
+        return {name: coding.levels[name][index].label for name, index in chosen}

@@ -1,0 +1,1 @@
+"""Reading the rows: once into moments, and again for what needs residuals."""

@@ -1,0 +1,108 @@
+"""Fitted rows with their residuals and leverage, and the check that they are the fitted ones."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from leastwise.core.dd import Array
+from leastwise.design.rows import Rows
+from leastwise.errors import LeastwiseError
+from leastwise.passes import projection
+from leastwise.passes.estimate import Estimate
+from leastwise.wording import counted
+
+# A row whose leverage is this near 1 is fitted by a coefficient of its own.
+LEVERAGE_ONE = 1 - 1e-9
+
+
+class Scored:
+    """A block's usable rows under a fit, on the model's scale (the log, for a log target)."""
+
+    def __init__(self, scorer: Scorer, rows: Rows) -> None:
+        self.fit, self.rows, self._scorer = scorer.fit, rows, scorer
+        height = rows.columns.height
+        self.weights = np.ones(height) if rows.weights is None else rows.weights
+        self.actual, self.fitted = np.empty(height), np.empty(height)
+        sums = np.zeros(rows.columns.width)
+        for run, tile, image in scorer.line.chunks(rows):
+            self.actual[run], self.fitted[run] = tile[-1], image[0]
+            sums += tile @ self.weights[run]
+        self.residual = self.actual - self.fitted
+        self.tally = np.append([height, self.weights @ self.residual**2], sums)
+
+    def take(self, rows: Array) -> Scored:
+        return Scored(self._scorer, self.rows.take(rows))
+
+    def bases(self) -> Iterator[tuple[slice, Array]]:
+        """Runs of rows in the orthonormal basis, one row to a column, not yet weighted."""
+        return ((run, image[1:]) for run, _, image in self._scorer.basis.chunks(self.rows))
+
+    @cached_property
+    def leverage(self) -> Array:
+        leverage = np.empty(len(self.actual))
+        for run, z in self.bases():
+            leverage[run] = np.einsum("ij,ij->j", z, z) * self.weights[run]
+        leverage[leverage > LEVERAGE_ONE] = 1
+        return leverage
+
+    @cached_property
+    def left_out_residual(self) -> Array:
+        """Each row's error under the fit on all the others; NaN if they cannot predict it."""
+        residual: Array = self.residual / np.where(self.leverage < 1, 1 - self.leverage, np.nan)
+        return residual
+
+    @cached_property
+    def studentised(self) -> Array:
+        """The residual over its standard error, with σ estimated without the row."""
+        df = self.fit.df_residual - 1
+        if not self.fit.sigma or df < 1:
+            return np.full(len(self.actual), np.nan)
+        explained = self.weights * self.residual * self.left_out_residual
+        others = np.maximum(self.fit.rss - explained, 1e-15 * self.fit.rss) / df
+        studentised: Array = np.sign(self.residual) * np.sqrt(explained / others)
+        return studentised
+
+    @cached_property
+    def cooks_distance(self) -> Array:
+        if not (self.fit.sigma and self.fit.rank):
+            return np.full(len(self.actual), np.nan)
+        moved = self.weights * self.leverage * (self.left_out_residual / self.fit.sigma) ** 2
+        distance: Array = moved / self.fit.rank
+        return distance
+
+
+class Scorer:
+    def __init__(self, fit: Estimate) -> None:
+        self.fit = fit
+        self.line = projection.estimates(fit.coding, fit.solution)
+        self.basis = projection.estimates(fit.coding, fit.solution, basis=True)
+
+    def __call__(self, rows: Rows) -> Scored:
+        return Scored(self, rows)
+
+
+def need_same_rows(fit: Estimate, tally: Array) -> None:
+    """Refuse rows whose `tally` (count, residual sum of squares, column sums) is not the fit's."""
+    count, rss, sums = int(tally[0]), tally[1], tally[2:]
+    fitted = fit.moments.tables[0, 0].hi[0]
+    norms = np.sqrt(fitted.diagonal())
+    slack = np.maximum(1e-11, fit.design.layout.rounding) * norms * norms[0]
+    noise = np.abs(np.append(fit.solution.coefficients, 1)) @ fit.gram.noise
+    if count != fit.n:
+        problem = f"it was fitted on {counted(fit.n, 'row')}, and this data gives {count:,}"
+    elif not (np.abs(sums - fitted[0]) <= slack).all():
+        index = int(np.argmin(np.abs(sums - fitted[0]) <= slack))
+        name = fit.design.layout.name(index) if index else "the weight"
+        problem = f"{name} adds up differently"
+    elif not abs(rss**0.5 - fit.rss**0.5) <= 1e-7 * fit.rss**0.5 + 4 * noise:
+        problem = "the residuals differ"
+    else:
+        return
+    raise LeastwiseError(
+        f"These are not the rows that the model was fitted on: {problem}. "
+        "Give the same data, or refit. For new rows, use predict.",
+        code="other_rows",
+    )

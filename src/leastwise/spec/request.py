@@ -1,0 +1,74 @@
+"""The request for a fit. Python, the command line and the browser each build one."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Literal
+
+from leastwise.errors import LeastwiseError
+from leastwise.spec.declaring import need_known, option
+from leastwise.spec.descent import GradientDescent
+from leastwise.spec.reading import ReadOptions
+
+Solver = GradientDescent | Literal["exact", "gd"]
+Penalty = float | Literal["cv"] | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Method:
+    """The options that name no column, and so suit bare arrays too.
+
+    The estimator or covariance that an option belongs to checks its value.
+    """
+
+    intercept: bool = option(True, "Without one, the fit goes through zero.", entry="switch")
+    ridge: Penalty = option(None, "A ridge penalty, or cv to choose one.", "ALPHA", "penalty")
+    se: str | None = option(None, "Robust errors: HC0 to HC3.", "KIND")
+    solver: Solver = option("exact", "Solve exactly (default) or by descent.", "exact|gd")
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The part that each column plays, and which rows are wanted."""
+
+    formula: str | None = option(None, 'As in "Salary ~ Years".', "FORMULA")
+    _: KW_ONLY
+    target: str | None = option(None, "Default: the last column.", "COLUMN")
+    features: Sequence[str] | None = option(
+        None, "Default: all other usable columns.", "COLUMN", "texts"
+    )
+    weights: str | None = option(None, "Weight the rows.", "COLUMN")
+    cluster: str | None = option(None, "Clustered errors.", "COLUMN")
+    id: str | None = option(None, "The column that names rows.", "COLUMN")
+    exclude: Iterable[object] = option((), "Leave out a row, by id or as 'line 61'.", "ID", "texts")
+
+
+@dataclass(frozen=True)
+class Spec(ReadOptions, Method, Roles):
+    """All of `fit`'s options. It is plain data, unless `scheduler` is a live Dask client."""
+
+    _: KW_ONLY
+    by: str | None = option(None, "One fit for each group.", "COLUMN")
+    scheduler: Any = option(None, "Let Dask workers read the files; or 'local'.", "ADDRESS")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.solver not in (None, "exact", "gd") and type(self.solver) is not GradientDescent:
+            raise LeastwiseError(
+                f'The solver is "exact", "gd" or a GradientDescent, not {self.solver!r}.'
+            )
+
+    @staticmethod
+    def given(formula: str | None = None, **options: Any) -> "Spec":
+        """From a user's keywords, which may be misspelt."""
+        need_known(options, Spec, "lw.fit")
+        return Spec(formula, **options)
+
+    @property
+    def reading(self) -> ReadOptions:
+        return ReadOptions(**{name: vars(self)[name] for name in ReadOptions.__dataclass_fields__})
+
+    @property
+    def descent(self) -> GradientDescent | None:
+        if isinstance(self.solver, GradientDescent):
+            return self.solver
+        return GradientDescent() if self.solver == "gd" else None

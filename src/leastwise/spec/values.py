@@ -1,0 +1,29 @@
+"""Checks on the values that options take."""
+
+from numbers import Integral, Real
+from typing import Literal, get_args
+
+from leastwise.errors import LeastwiseError
+
+Loss = Literal["mse", "half-mse"]
+
+
+def loss_factor(loss: str) -> float:
+    """What RSS/n is multiplied by."""
+    if loss not in get_args(Loss):
+        raise LeastwiseError(f'The loss is "mse" or "half-mse", not {loss!r}.')
+    return 1.0 if loss == "mse" else 0.5
+
+
+def whole_number(name: str, value: object, least: int, most: int) -> int:
+    if not (isinstance(value, Integral) and least <= int(value) <= most):
+        raise LeastwiseError(
+            f"{name} must be a whole number from {least} to {most:,}, not {value}."
+        )
+    return int(value)
+
+
+def checked_level(level: object) -> float:
+    if not (isinstance(level, Real) and 0 < float(level) < 1):
+        raise LeastwiseError(f"The level must lie between 0 and 1, as 0.95 does; not {level}.")
+    return float(level)

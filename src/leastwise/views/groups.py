@@ -1,0 +1,47 @@
+"""The fits of several groups, as tables."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from leastwise.inference.entered import Case
+from leastwise.model.groups import Groups
+from leastwise.views import answer, summary
+from leastwise.views.display import Section
+from leastwise.wording import counted, figure
+
+_SHOWN_GROUPS = 20
+
+
+def as_dict(fits: Groups, level: float = 0.95) -> dict[str, Any]:
+    return {
+        "by": fits.by,
+        "formula": fits.design.formula,
+        "groups": [{"group": label, **summary.as_dict(fit, level)} for label, fit in fits.items()],
+        "failures": [{"group": name, "reason": why.message} for name, why in fits.failures.items()],
+        "notes": [note.to_dict() for note in fits.notes],
+    }
+
+
+def sections(fits: Groups, most: int | None = _SHOWN_GROUPS) -> list[Section]:
+    shown = {label: fits[label] for label in list(fits)[:most]}
+    names = list(dict.fromkeys(name for fit in shown.values() for name in fit.coding.names))
+    cells = [[fits.by, "Rows", "R²", *names]]
+    for label, fit in shown.items():
+        estimates = map(figure, map(fit.coefficients.get, names))
+        cells.append([label, f"{fit.n:,}", summary.share(fit.r_squared), *estimates])
+    remarks = [f"{label} has no fit. {why.message}" for label, why in fits.failures.items()][:most]
+    title = f"{fits.design.formula}, for {counted(len(fits), 'group')} of {fits.by}"
+    return [Section(title, cells=cells, remarks=remarks + [note.message for note in fits.notes])]
+
+
+def cases_section(fits: Groups, cases: Sequence[tuple[str, Case]]) -> Section:
+    show = fits.design.response.show
+    cells = [[fits.by, "Case", "Estimate", f"{100 * cases[0][1].level:g}% from", "to", ""]]
+    for label, case in cases:
+        figures = ("–" if v is None else show(v) for v in (case.estimate, case.lower, case.upper))
+        given = answer.case_in_words(fits[label], case)
+        cells.append([label, given, *figures, "extrapolated" * case.extrapolated])
+    title = f"Estimated {fits.design.response.name}, with the range for one such case"
+    return Section(title, cells=cells, text_columns=(0, 1))

@@ -1,0 +1,111 @@
+"""A fit's figures as phrases and table cells, shared by every view of it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import Any
+
+from leastwise.model.notes import all_notes
+from leastwise.model.result import Result
+from leastwise.views.display import Cells, Section, unbroken
+from leastwise.wording import counted, figure
+
+_SCALARS = (
+    "formula", "target", "n", "rows_dropped", "df_residual", "r_squared", "adj_r_squared", "mse",
+    "rmse", "sigma", "f_statistic", "f_p_value", "log_likelihood", "aic", "bic", "se",
+)  # fmt: skip
+_MOST_ROWS = 60
+
+
+def equation(fit: Result, most: int = 12, without: Collection[str] = ()) -> str:
+    """`Salary = 25,792.20 + 9,449.96 × Years`."""
+    terms = [(n, v) for n, v in fit.coefficients.items() if v is not None and n not in without]
+    text = ""
+    for index, (name, value) in enumerate(terms[:most]):
+        sign = (" − " if value < 0 else " + ") if index else "−" * (value < 0)
+        is_intercept = name == "Intercept" and fit.design.intercept
+        text += sign + figure(abs(value)) + ("" if is_intercept else f" × {name}")
+    more = f" + {counted(len(terms) - most, 'more term')}" if len(terms) > most else ""
+    return f"{fit.target} = {text or '0'}{more}"
+
+
+def p_value(value: float | None) -> str:
+    return "–" if value is None else "<0.0001" if value < 1e-4 else f"{value:.4f}"
+
+
+def share(value: float | None) -> str:
+    """R² and its like."""
+    return "–" if value is None else f"{value:.4f}"
+
+
+def percent(value: float | None) -> str:
+    if value is None:
+        return ""
+    return f"{value:+.1f}%" if 0.1 <= abs(value) < 1e5 else f"{value:+.2g}%"
+
+
+def coefficient_cells(fit: Result, level: float = 0.95) -> Cells:
+    """The coefficient table, header first, without the columns that are undefined throughout."""
+    terms = fit.term_estimates(level)
+    columns = {
+        "Term": [term.name for term in terms],
+        "Estimate": ["dropped" if t.estimate is None else figure(t.estimate) for t in terms],
+        "Effect": [percent(term.percent) for term in terms],
+        "Std. error": [figure(term.std_error, 4) for term in terms],
+        "t": [figure(term.t, 3) for term in terms],
+        "p": [p_value(term.p_value) for term in terms],
+        f"{100 * level:g}% from": [figure(term.lower, 4) for term in terms],
+        "to": [figure(term.upper, 4) for term in terms],
+    }
+    filled = [[head, *cells] for head, cells in columns.items() if set(cells) - {"", "–"}]
+    return [list(row) for row in zip(*filled, strict=True)]
+
+
+def statistics(fit: Result) -> list[tuple[str, str]]:
+    """The model's statistics that are defined, as (label, figure)."""
+    pairs = [
+        ("Rows", f"{fit.n:,}"),
+        ("R²" if fit.design.intercept else "R² (uncentred)", share(fit.r_squared)),
+        ("Adjusted R²", share(fit.adj_r_squared)),
+        ("RMSE", figure(fit.rmse)),
+        ("MSE", figure(fit.mse)),
+        ("σ", figure(fit.sigma)),
+        ("F", figure(fit.f_statistic, 4)),
+        ("p", p_value(fit.f_p_value)),
+        ("AIC", figure(fit.aic)),
+        ("BIC", figure(fit.bic)),
+    ]
+    return [(label, shown) for label, shown in pairs if shown != "–"]
+
+
+def baseline_sentence(baselines: dict[str, str]) -> str:
+    chosen = "; ".join(f"{name} = {label}" for name, label in baselines.items())
+    return f"Levels are measured against {chosen}." if chosen else ""
+
+
+def as_dict(fit: Result, level: float = 0.95) -> dict[str, Any]:
+    """A fit for programs."""
+    return {
+        **{name: getattr(fit, name) for name in _SCALARS},
+        "df_residual": fit.stated_df,
+        "ridge": None,
+        "level": level,
+        "baselines": fit.baselines,
+        "terms": [dict(vars(term)) for term in fit.term_estimates(level)],
+        "notes": [note.to_dict() for note in all_notes(fit)],
+        **fit.estimator.to_dict(),
+    }
+
+
+def sections(fit: Result) -> list[Section]:
+    """What a fit shows of itself."""
+    cells = coefficient_cells(fit)
+    remarks = [baseline_sentence(fit.baselines), *(note.message for note in all_notes(fit))]
+    if (hidden := len(cells) - 1 - _MOST_ROWS) > 0:
+        remarks.insert(0, f"{counted(hidden, 'more term')}: see .terms.")
+    table = Section(equation(fit), cells=cells[: _MOST_ROWS + 1])
+    return [table, Section(lines=[summary(fit)], remarks=list(filter(None, remarks)))]
+
+
+def summary(fit: Result) -> str:
+    return ", ".join(unbroken(f"{label} {shown}") for label, shown in statistics(fit))
