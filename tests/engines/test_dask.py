@@ -12,7 +12,8 @@ import pytest
 from distributed import Client, LocalCluster
 
 import leastwise as lw
-from leastwise.engines.dataset import Request, open_dataset
+from leastwise.engines.dataset import Request
+from leastwise.engines.opening import open_dataset
 from leastwise.tables import ReadOptions
 
 FORMULA = "y ~ start + end + duration + poly(x, 3) + store"

@@ -43,7 +43,7 @@ def test_effects_share_one_scale_so_that_a_slight_one_looks_slight(staff):
 
 def test_axes_carry_the_columns_units():
     data = {"Bonus": ["1%", "2%", "4%", "8%"], "Pay": ["$10", "$20", "$35", "$90"]}
-    (ax,) = lw.plot(lw.fit(data), data).axes
+    (ax,) = lw.plot(lw.fit(data, "Pay ~ Bonus"), data).axes
     assert (ax.get_xlabel(), ax.get_ylabel()) == ("Bonus (%)", "Pay ($)")
     assert "4" in [label.get_text() for label in ax.get_xticklabels()]
 

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from leastwise.api.fit import Fit
 from leastwise.api.fitting import takes_spec
-from leastwise.engines.dataset import Request, open_dataset
+from leastwise.engines.dataset import Request
+from leastwise.engines.opening import open_dataset
 from leastwise.errors import LeastwiseError, Option, Problem
 from leastwise.inference.groups import GroupPredictor
 from leastwise.model.groups import Groups, run_by_group

@@ -58,7 +58,7 @@ def predict(
       leastwise predict pay.json Years=12 Department=Sales
       leastwise predict pay.json candidates.xlsx -o offers.xlsx
     """
-    from leastwise.engines.dataset import open_dataset
+    from leastwise.engines.opening import open_dataset
     from leastwise.inference.entered import predict_case
     from leastwise.inference.groups import GroupPredictor
     from leastwise.inference.prediction import Predictor

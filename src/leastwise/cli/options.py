@@ -116,7 +116,7 @@ def _number(name: str, text: str | None) -> float:
 def opened(files: list[str], reading: Reading, scheduler: str | None) -> Iterator["Dataset"]:
     """The files as one source, with a progress bar while it is in use."""
     from leastwise.cli.console import progress, quiet_workers
-    from leastwise.engines.dataset import open_dataset
+    from leastwise.engines.opening import open_dataset
 
     if scheduler is None:
         _refuse_strays(files[1:])

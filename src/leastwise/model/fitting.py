@@ -11,7 +11,8 @@ from leastwise.covariances.base import Covariance
 from leastwise.design.rows import Encoder
 from leastwise.design.selection import excluding
 from leastwise.design.specify import array_design, column_name, specify
-from leastwise.engines.dataset import Dataset, need_second_pass, open_dataset
+from leastwise.engines.dataset import Dataset, need_second_pass
+from leastwise.engines.opening import open_dataset
 from leastwise.errors import LeastwiseError, Option, Problem
 from leastwise.estimators import choose_estimator
 from leastwise.estimators.base import Estimator, Evidence

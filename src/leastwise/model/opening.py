@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from leastwise.engines.dataset import Dataset, open_dataset
+from leastwise.engines.dataset import Dataset
+from leastwise.engines.opening import open_dataset
 from leastwise.passes.estimate import Estimate
 from leastwise.passes.passes import Passes
 from leastwise.spec.declaring import need_known
