@@ -178,7 +178,7 @@ def test_a_value_is_shown_in_its_unit_also_after_saving(column, value, shown):
 
 
 @pytest.mark.parametrize(
-    "option", [{"decimal": ";"}, {"encoding": "rot13"}, {"delimiter": "ab"}, {"header_line": 0}]
+    "option", [{"decimal": ";"}, {"encoding": "rot13"}, {"delimiter": "ab"}, {"header_line": -1}]
 )
 def test_a_bad_option_is_named(option):
     with pytest.raises(LeastwiseError, match=f"{next(iter(option))}="):

@@ -9,7 +9,7 @@ import xlsxwriter
 
 from leastwise.errors import LeastwiseError
 from leastwise.tables import Column, open_table, write_table
-from leastwise.tables.locate import totals
+from leastwise.tables.formats import delimited
 
 ROWS = [("ab"[n % 2], 10 + n % 7, 1000 + n % 100) for n in range(14_000)]
 # Each x from 10 to 16 comes 2,000 times, and each y from 1,000 to 1,099 comes 140 times.
@@ -39,7 +39,7 @@ def test_a_huge_last_row_that_is_no_sum_is_data(read, file):
 
 
 def test_an_ordinary_last_row_costs_no_second_pass(read, file, monkeypatch):
-    monkeypatch.delattr(totals, "_line_that_adds_up")
+    monkeypatch.delattr(delimited, "find_totals")
     assert len(read(file(LONG)).lines) == len(ROWS)
 
 

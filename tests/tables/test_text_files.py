@@ -88,15 +88,19 @@ def test_years_may_be_names_but_other_numbers_need_saying_so(read, file):
         (CLEAN + "Bar,1", "(?s)Line 5 .*cut short"),
         (CLEAN + 'Bar,1,"52', "Line 5 .*never closed"),
         ('{"x": 1, "y": 2}\n{"x": 2, "y": 3}\n', "not a table"),
-        ("x,y\n1,2\n2,3\n3,3\n\nu,v\n4,4\n5,5\n6,6\n7,7\n", '"u" on line 6'),
+        ("x,y\n1,2\n2,3\n3,3\n\nu,v\n4,4\n5,5\n6,6\n7,7\n", "another starts at line 6"),
         ("x,y\n1,2\n2,3\nabout 7,\n", '"about 7" on line 4'),
         ("x,y,x\n1,2,3\n", '2 columns named "x"'),
-        ("Size, m;Price, EUR\n1,5;2,5\n3,5;4,5\n", "delimiter="),
     ],
 )
 def test_a_broken_file_gets_one_clear_message(read, file, content, message):
     with pytest.raises(LeastwiseError, match=message):
         read(file(content))
+
+
+def test_semicolons_part_the_cells_where_commas_would_do_as_well(read, file):
+    got = read(file("Size, m;Price, EUR\n1,5;2,5\n3,5;4,5\n"))
+    assert got.values == {"Size, m": [1.5, 3.5], "Price, EUR": [2.5, 4.5]}
 
 
 def test_an_absent_file_or_column_names_the_nearest(file):
@@ -146,37 +150,6 @@ def test_a_late_fault_is_found_though_few_columns_are_parsed(read, file, in_runs
     in_runs_of(300)
     with pytest.raises(LeastwiseError, match=r"ine 102 of pay\.csv"):
         read(file("a,b,c,d\n" + "1,2,3,4\n" * 100 + late + "1,2,3,4\n" * 100), "b")
-
-
-ODD_LINES = [
-    *[
-        "a,1,u,2",
-        "B ,2.5,v,3",
-        '"c,d",3,"u",4',
-        '"e\nf",4,u,5',
-        'g,5,"u\n\nv,",',
-        '6" nail,6,5" x,7',
-    ],
-    *["", ",,,", '"","","",""', "a,n/a,u,", ",7,u,1", 'a,"1,200",u,1', "a,8", "a,,,", "# remark"],
-    *["Total,0,,0", ",,Total,0", "Total,0,u,0", "g,x,h,y", 'a,1,u,"2\n"', "a, 3 ,u,NaN"],
-]
-
-
-@settings(max_examples=120)
-@given(
-    st.lists(st.sampled_from(ODD_LINES), max_size=12),
-    st.integers(1, 120),
-    st.sampled_from(["\n", "\r\n"]),
-    st.sampled_from([("x",), ("g", "x", "h", "y")]),
-)
-def test_the_size_of_blocks_changes_nothing(read, file, in_runs_of, lines, size, end, names):
-    path = file(end.join(["g,x,h,y", *["a,1.5,u,2"] * 45, *lines, "z,1,u,2", ""]))
-    in_runs_of(1 << 20)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("leastwise.tables.formats.delimited.HEAD_BYTES", 1 << 20)
-        whole = read(path, *names, delimiter=",")
-    in_runs_of(size)
-    assert read(path, *names, delimiter=",") == whole
 
 
 @settings(max_examples=150)

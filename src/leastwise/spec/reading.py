@@ -7,7 +7,14 @@ from dataclasses import dataclass
 from leastwise.errors import LeastwiseError, Option
 from leastwise.spec.declaring import option
 
-_DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|"}
+_DELIMITER_NAMES = {
+    "tab": "\t",
+    "\\t": "\t",
+    "comma": ",",
+    "semicolon": ";",
+    "pipe": "|",
+    "space": " ",
+}
 _CHOICES = {
     "decimal": (".", ","),
     "date_order": ("dmy", "mdy", "ymd"),
@@ -23,11 +30,16 @@ class ReadOptions:
     missing: Sequence[str] = option((), "Text or a code that means missing.", "TEXT", "texts")
     sheet: str | None = option(None, "The sheet of a workbook.", "NAME")
     hidden: str | None = option(None, "A sheet's hidden rows: include or skip.", "CHOICE")
-    header_line: int | None = option(None, "The line with the names.", "N", "whole")
+    header_line: int | None = option(
+        None, "The line with the names; 0 if there is none.", "N", "whole"
+    )
     encoding: str | None = option(None, "Such as cp1251.", "NAME")
     delimiter: str | None = option(None, "Such as ';' or tab.", "CHAR")
     decimal: str | None = option(None, "The decimal mark: . or ,", "MARK")
     date_order: str | None = option(None, "dmy, mdy or ymd.", "ORDER")
+    century_start: int | None = option(
+        None, "The first year that two digits can mean.", "YEAR", "whole"
+    )
     dash: str | None = option(None, "A bare dash among numbers: zero or missing.", "MEANING")
     keep_case: bool = option(False, "Keep Sales and sales apart.", entry="switch")
 
@@ -45,10 +57,13 @@ class ReadOptions:
                 allowed = " or ".join(f'"{choice}"' for choice in choices)
                 raise LeastwiseError(Option(field), f' is {allowed}, not "{value}".')
         line = self.header_line
-        if line is not None and (not isinstance(line, int) or line < 1):
+        if line is not None and (not isinstance(line, int) or line < 0):
             raise LeastwiseError(
-                Option("header_line"), f" is a line number, 1 or more, not {line!r}."
+                Option("header_line"), f" is a line number, or 0 for none, not {line!r}."
             )
+        year = self.century_start
+        if year is not None and (not isinstance(year, int) or not 1000 <= year <= 9000):
+            raise LeastwiseError(Option("century_start"), f" is a year such as 1930, not {year!r}.")
 
     def of_cells(self) -> "ReadOptions":
         """Those that say what a cell means, and so hold for other files and are saved."""

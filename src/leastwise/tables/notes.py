@@ -9,7 +9,7 @@ from leastwise.wording import counted, listing
 
 _SKIPPED = {
     "title": ("line above the header", "lines above the header"),
-    "units": ("row of units", "rows of units"),
+    "units": ("row that describes the columns", "rows that describe the columns"),
     "repeated header": ("repeat of the header", "repeats of the header"),
     "total": ("row of totals", "rows of totals"),
     "remark": ("line of remarks", "lines of remarks"),
@@ -41,6 +41,10 @@ def _about_rows(cleaning: CleaningLog) -> Iterator[Problem]:
                 Option("sheet"),
                 ".",
             )
+        elif what == "no header":
+            yield Problem("no_header", "There is no header, so the names are column 1, column 2...")
+        elif what == "next table":
+            yield Problem("next_table", f"Stopped at {detail}, where another table starts.")
         elif what == "encoding":
             yield Problem(
                 "encoding",

@@ -39,7 +39,7 @@ class Converter:
         self.missing_text = {normalised(code) for code in options.missing}
         self.missing_numbers = missing_numbers(options)
 
-    def numbers(self, cells: Cells, origin: Origin) -> tuple[NDArray[Any], CleaningLog]:
+    def numbers(self, cells: Cells, origin: Origin | None) -> tuple[NDArray[Any], CleaningLog]:
         events: Counter[Event] = Counter()
         if isinstance(cells, np.ndarray):
             values = self._from_array(cells)
@@ -54,6 +54,12 @@ class Converter:
                 events["missing", self.column.name, f"{code:.15g}"] += count
                 values = np.where(found, np.nan, values)
         return values, CleaningLog(events)
+
+    def numbers_or_gaps(self, cells: Cells) -> NDArray[Any]:
+        """NaN for each cell that cannot be read."""
+        if isinstance(cells, np.ndarray) and cells.dtype.kind in "Mb":
+            return np.full(len(cells), np.nan)
+        return self.numbers(cells, None)[0]
 
     def levels(self, cells: Cells, origin: Origin) -> tuple[Levels, CleaningLog]:
         distinct = coded(cells)
@@ -121,7 +127,9 @@ class Converter:
         name = self.column.name
         return LeastwiseError(f"{printable(name)} {symptom}", code="wrong_kind", column=name)
 
-    def _from_text(self, text: pl.Series, origin: Origin, events: Counter[Event]) -> NDArray[Any]:
+    def _from_text(
+        self, text: pl.Series, origin: Origin | None, events: Counter[Event]
+    ) -> NDArray[Any]:
         """Polars reads the regular cells, which leaves few for the full grammar."""
         import polars as pl
 
@@ -130,12 +138,14 @@ class Converter:
         if quick.null_count() == text.null_count():
             return quick.to_numpy()
         rows = (quick.is_null() & text.is_not_null()).arg_true().to_numpy().astype(np.intp)
-        among = Origin(origin.lines(rows), origin.noun, origin.file)
+        among = origin and Origin(origin.lines(rows), origin.noun, origin.file)
         values = quick.to_numpy(writable=True)
         values[rows] = self._one_by_one(coded(text.gather(rows)), among, events)
         return values
 
-    def _one_by_one(self, distinct: Coded, origin: Origin, events: Counter[Event]) -> NDArray[Any]:
+    def _one_by_one(
+        self, distinct: Coded, origin: Origin | None, events: Counter[Event]
+    ) -> NDArray[Any]:
         values = [math.nan] * (len(distinct.values) + 1)
         faults: dict[int, str] = {}
         for at, (cell, count) in enumerate(zip(distinct.values, distinct.counts(), strict=True)):
@@ -146,7 +156,7 @@ class Converter:
                 continue
             if values[at] != values[at] and isinstance(cell, str) and (marker := _marker(cell)):
                 events["missing", self.column.name, marker] += count
-        if faults:
+        if faults and origin:
             bad = np.isin(distinct.codes, list(faults))
             first = int(distinct.codes[bad.argmax()])
             raise cell_error(faults[first], self.column.name, distinct.values[first], bad, origin)

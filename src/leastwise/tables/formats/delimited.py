@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import io
 import re
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,44 +19,49 @@ import numpy as np
 from leastwise.core.threads import ordered_map
 from leastwise.errors import LeastwiseError
 from leastwise.spec.reading import ReadOptions
-from leastwise.tables.block import Origin
-from leastwise.tables.cells.faults import either
+from leastwise.tables.block import CleaningLog, Origin
 from leastwise.tables.cells.numerals import all_bare
-from leastwise.tables.column import Column
-from leastwise.tables.formats.textfile import Splitter, TextFile, sniff_delimiter
+from leastwise.tables.column import Column, normalised
+from leastwise.tables.formats.splitting import Splitter, find_delimiter
+from leastwise.tables.formats.textfile import CODE_PAGES, QUOTE, TextFile, whole_rows
 from leastwise.tables.locate.header import Row, find_header
+from leastwise.tables.locate.labels import MENTIONS_TOTAL, is_summary, label_of
 from leastwise.tables.locate.skipping import RowSkipper
-from leastwise.tables.locate.totals import TAIL_ROWS, closing_total
+from leastwise.tables.locate.totals import NO_TOTALS, Totals, find_totals, stands_out
 from leastwise.tables.source import SAMPLE_ROWS, Cells, Chunk, Source, text_frame
 
 if TYPE_CHECKING:
-    import polars as pl
-
-    from leastwise.tables.formats.plain_lines import Parse
+    from leastwise.tables.formats.plain_lines import Parse, Plain
 
 HEAD_BYTES = 1 << 16
 BLOCK_BYTES = 6 << 20
 _FEWEST_LINES = 100
 _CAREFUL_CELLS = 200_000
 _FEW_CELLS = 3000
+_TAIL_ROWS = 30
+_PIECES = 32
 #: JSON, HTML and XML, which would otherwise pass for a table of nonsense.
 _MARKUP = re.compile(r'\s*(?:\{\s*"|\[\s*\{|(?i:<(?:\?xml|!doctype|html|table)))')
 
 
 class Delimited(Source):
-    """The `csv` module reads the head, and any run of lines that Polars cannot vouch for."""
+    """The `csv` module reads the head, and any run of lines that Polars cannot vouch for.
+
+    Totals take a pass of their own, made only once a row is met that could be one.
+    """
 
     typed = False
     delimiter: str
 
     def __init__(self, path: Path, name: str, options: ReadOptions) -> None:
         self.file, self.text = name, TextFile(path, name, options.encoding)
-        self._options, self._seeks_total = options, True
+        self._options = options
+        self._totals: Totals | None = None
         head, self._head_bytes, self._complete = self._head(options.header_line or 0)
         text = self.text.decode(head)
         if _MARKUP.match(text):
             raise self.text.not_text()
-        self.delimiter = mark = options.delimiter or sniff_delimiter(text)
+        self.delimiter = mark = options.delimiter or find_delimiter(text)
         # Only the csv module takes the quote in `a, "b, c"` to open a cell.
         self._spaced = mark == " " or bool(
             re.search(f'{re.escape(mark)} +"[^{re.escape(mark)}\r\n]', text)
@@ -61,17 +70,48 @@ class Delimited(Source):
         rows = list(splitter.rows(text))
         if self._complete:
             splitter.finish()
-        if mark == "," and options.delimiter is None:
-            _require_one_delimiter(rows, name)
-        self.layout = find_header(rows, name, options.header_line)
+        self.layout = find_header(rows, name, options.header_line, may_lack_one=mark == " ")
         self.names, self._body = self.layout.names, rows[self.layout.above :]
         self._resume = (splitter.line, splitter.unfinished)
         self._ends_cleanly = text.endswith(("\n", "\r"))
-        skipper = RowSkipper(self.layout, self._body, name, "line")
-        data = chain(skipper.feed(self._body), skipper.release(at_end=self._complete))
-        self._sample = [cells for _, cells in islice(data, SAMPLE_ROWS)]
         size = path.stat().st_size * (4 if self.text.zipped else 1)
         self.rows_estimate = len(self._body) * (len(head) if self._complete else size) // len(head)
+        self._take_sample()
+
+    def _take_sample(self) -> None:
+        skipper = RowSkipper(self.layout, self.file, "line")
+        data = list(skipper.feed(self._body))
+        self._complete = self._complete or skipper.end is not None
+        if self._complete:
+            data += skipper.finish(self._ends_cleanly)
+        self._sample = [cells for _, cells in data[:SAMPLE_ROWS]]
+        labels = Counter(self._summary_labels(data))
+        #: Means are looked for only at the foot, so one that comes twice is a level.
+        self._levels = {
+            k for k, n in labels.items() if k and n > 1 and not MENTIONS_TOTAL.search(k)
+        }
+        if self._complete or labels.keys() - self._levels:
+            totals = set(self._seek_totals().lines[: len(data)].tolist())
+            self._sample = [cells for line, cells in data if line not in totals][:SAMPLE_ROWS]
+
+    def _summary_labels(self, rows: Iterable[Row]) -> Iterator[str]:
+        """Folded; "" for one that is not in a first column of text."""
+        first = self.layout.places[0]
+        is_text = first not in self.layout.numeric
+        for _, cells in rows:
+            if is_summary((cell := cells[first].strip()) or label_of(cells)[1]):
+                yield normalised(cell) * is_text
+
+    def _seek_totals(self) -> Totals:
+        if self._totals is None:
+            with_totals = copy(self)
+            with_totals._totals = NO_TOTALS
+            self._totals = find_totals(with_totals, self.layout, self._options)
+        return self._totals
+
+    def _notice(self, labels: Iterable[str]) -> None:
+        if self._totals is None and not self._levels.issuperset(labels):
+            self._seek_totals()
 
     def _head(self, skipped: int) -> tuple[bytes, int, bool]:
         """Enough lines to judge by, the size that fetches them, and whether there are no more."""
@@ -94,64 +134,86 @@ class Delimited(Source):
         names = [column.name for column in columns]
         places = {n: self.layout.places[at] for n, at in self.require([*names, *keep]).items()}
         wanted = _Wanted(self.file, self.layout.width, places, names, keep)
-        skipper = RowSkipper(self.layout, self._body, self.file, "line")
-        if self.text.encoding == "cp1252":
-            skipper.events["encoding", "", "Windows-1252"] = 1
-        rows = skipper.feed(self._body)
-        if self._complete:
-            yield from wanted.from_rows(chain(rows, skipper.finish(self._ends_cleanly)))
-        else:
-            yield from wanted.from_rows(rows)
-            yield from self._after_head(wanted, skipper, self._plan(columns, wanted))
-        yield Chunk(0, {}, Origin(), cleaning=skipper.cleaning())
+        skipper = RowSkipper(self.layout, self.file, "line")
+        tail: deque[Row] = deque(maxlen=_TAIL_ROWS)
+        # Each chunk waits for the next, as only the file's end shows which row is the last.
+        waiting: list[Chunk] = []
+        for chunk in self._every_row(wanted, self._plan(columns, wanted), skipper, tail):
+            yield from map(self._without_totals, waiting)
+            waiting = [chunk]
+        rows = [*self._sample, *(cells for _, cells in tail)]
+        if self._totals is None and tail and stands_out(rows, self.layout):
+            self._seek_totals()
+        yield from map(self._without_totals, waiting)
+        cleaning = skipper.cleaning() + (self._totals or NO_TOTALS).cleaning
+        if page := CODE_PAGES.get(self.text.encoding if not self._options.encoding else ""):
+            cleaning += CleaningLog({("encoding", "", page): 1})
+        yield Chunk(0, {}, Origin(), cleaning=cleaning)
 
-    def _after_head(
-        self, wanted: _Wanted, skipper: RowSkipper, plan: dict[int, Parse]
+    def _without_totals(self, chunk: Chunk) -> Chunk:
+        return (self._totals or NO_TOTALS).taken_from(chunk)
+
+    def _every_row(
+        self, wanted: _Wanted, plan: dict[int, Parse], skipper: RowSkipper, tail: deque[Row]
     ) -> Iterator[Chunk]:
+        """With any totals. `tail` is left holding the last few."""
+
+        def carefully(rows: Iterator[Row]) -> Iterator[Chunk]:
+            while batch := list(islice(rows, max(1, _CAREFUL_CELLS // self.layout.width))):
+                self._notice(self._summary_labels(batch))
+                tail.extend(batch)
+                yield wanted.from_rows(batch)
+
+        head, ends_cleanly = skipper.feed(self._body), self._ends_cleanly
+        if self._complete:
+            yield from carefully(chain(head, skipper.finish(ends_cleanly)))
+            return
+        yield from carefully(head)
+        splitter = Splitter(self.file, self.delimiter, self._spaced, *self._resume)
+        for run, plain in self._parsed(plan, bool(wanted.keep)):
+            ends_cleanly = run.endswith(b"\n")
+            last = [] if not plain or splitter.unfinished or skipper.held else self._last_rows(run)
+            if plain and last and not skipper.doubtful(last[-1][1]):
+                is_text = self.layout.places[0] not in self.layout.numeric
+                self._notice(normalised(label) * is_text for label in plain.labels)
+                tail.extend(last)
+                skipper.last = last[-1]
+                yield wanted.from_series(plain, splitter.line)
+                splitter.line += plain.lines
+            else:
+                yield from carefully(skipper.feed(splitter.rows(self.text.decode(run))))
+            if skipper.end is not None:
+                break
+        if skipper.end is None:
+            splitter.finish()
+            yield from carefully(skipper.finish(ends_cleanly))
+
+    def _parsed(self, plan: dict[int, Parse], copied: bool) -> Iterator[tuple[bytes, Plain | None]]:
+        """The runs after the head. One that is not plain is tried again in pieces."""
         from leastwise.tables.formats.plain_lines import read_plain
 
-        def parsed(item: tuple[bytes, bool]) -> tuple[bytes, bool, dict[int, pl.Series] | None]:
-            run, last = item
-            plain = None if self._spaced else read_plain(run, self.layout, self.delimiter, plan)
-            return run, last, plain
+        read = partial(read_plain, layout=self.layout, delimiter=self.delimiter, plan=plan)
 
-        splitter = Splitter(self.file, self.delimiter, self._spaced, *self._resume)
-        size, run = BLOCK_BYTES // 2 if wanted.keep else BLOCK_BYTES, b""
+        def parsed(run: bytes) -> list[tuple[bytes, Plain | None]]:
+            if (plain := None if self._spaced else read(run)) or len(run) < _PIECES * 4096:
+                return [(run, plain)]
+            return [(each, None if self._spaced else read(each)) for each in _pieces(run)]
+
+        runs = self.text.runs(self._head_bytes, BLOCK_BYTES // 2 if copied else BLOCK_BYTES)
         # Parsing ahead keeps Polars busy while this thread reads and converts.
-        runs = islice(self.text.runs(self._head_bytes, size), 1, None)
-        for run, last, plain in ordered_map(parsed, runs, most_threads=2):
-            careful = bool(splitter.unfinished)
-            if last and self._seeks_total and (total := self._closing_total(run)):
-                skipper.sums.add(total)
-                careful = True
-            if careful or plain is None:
-                yield from wanted.from_rows(skipper.feed(splitter.rows(self.text.decode(run))))
-                continue
-            yield from wanted.from_rows(skipper.release(at_end=False))
-            skipper.last_short = None
-            chunk = wanted.from_series(plain, splitter.line)
-            splitter.line += chunk.height
-            yield chunk
-        splitter.finish()
-        yield from wanted.from_rows(skipper.finish(run.endswith(b"\n")))
+        later = (run for run, _ in islice(runs, 1, None))
+        return chain.from_iterable(ordered_map(parsed, later, most_threads=2))
 
-    def _closing_total(self, run: bytes) -> int | None:
-        start = len(run)
-        for _ in range(TAIL_ROWS):
-            start = max(0, run.rfind(b"\n", 0, start))
-        skipper = RowSkipper(self.layout, [], self.file, "line")
-        try:
-            rows = Splitter(self.file, self.delimiter, self._spaced).rows(
-                self.text.decode(run[start:])
-            )
-            tail = [cells for _, cells in chain(skipper.feed(rows), skipper.release(at_end=True))]
-        except LeastwiseError:  # The cut fell in a quoted cell, or the fault is reported later.
-            return None
-        if not tail:
-            return None
-        with_total = copy(self)
-        with_total._seeks_total = False
-        return closing_total(with_total, self._options, self.layout, [*self._sample, *tail])
+    def _last_rows(self, run: bytes) -> list[Row]:
+        """Of a plain run, with no true line numbers; none if they cannot be cut out."""
+        start, lines, quotes = len(run), 0, 0
+        while start and (lines < _TAIL_ROWS or quotes % 2):
+            end, start = start, run.rfind(b"\n", 0, start - 1) + 1
+            lines, quotes = lines + 1, quotes + run.count(QUOTE, start, end)
+        with suppress(LeastwiseError):
+            rows = list(Splitter("", self.delimiter, False).rows(self.text.decode(run[start:])))
+            return rows if all(len(cells) == self.layout.width for _, cells in rows) else []
+        return []
 
     def _plan(self, columns: Sequence[Column], wanted: _Wanted) -> dict[int, Parse]:
         """What to parse: the wanted places, and the outer ones, which show a row's shape."""
@@ -185,23 +247,22 @@ class _Wanted:
     names: Sequence[str]
     keep: Sequence[str]
 
-    def from_series(self, parsed: dict[int, pl.Series], line: int) -> Chunk:
-        series = {name: parsed[at] for name, at in self.places.items()}
+    def from_series(self, plain: Plain, line: int) -> Chunk:
+        series = {name: plain.cells[at] for name, at in self.places.items()}
         cells: dict[str, Cells] = {name: series[name] for name in self.names}
         for name in self.names:
             if series[name].dtype.is_numeric():
                 cells[name] = series[name].cast(float).to_numpy()
         kept = text_frame({name: series[name] for name in self.keep})
-        return Chunk(len(parsed[self.width - 1]), cells, Origin(line, "line", self.file), kept)
+        origin = Origin(line if plain.offsets is None else line + plain.offsets, "line", self.file)
+        return Chunk(len(plain.cells[self.width - 1]), cells, origin, kept)
 
-    def from_rows(self, rows: Iterable[Row]) -> Iterator[Chunk]:
-        rows = iter(rows)
-        while batch := list(islice(rows, max(1, _CAREFUL_CELLS // self.width))):
-            texts = {name: [cells[at] for _, cells in batch] for name, at in self.places.items()}
-            lines = np.array([line for line, _ in batch], dtype=np.int64)
-            kept = text_frame({name: texts[name] for name in self.keep})
-            cells = {name: _handy(texts[name]) for name in self.names}
-            yield Chunk(len(batch), cells, Origin(lines, "line", self.file), kept)
+    def from_rows(self, rows: Sequence[Row]) -> Chunk:
+        texts = {name: [cells[at] for _, cells in rows] for name, at in self.places.items()}
+        lines = np.array([line for line, _ in rows], dtype=np.int64)
+        kept = text_frame({name: texts[name] for name in self.keep})
+        cells = {name: _handy(texts[name]) for name in self.names}
+        return Chunk(len(rows), cells, Origin(lines, "line", self.file), kept)
 
 
 def _handy(texts: list[str]) -> Cells:
@@ -213,14 +274,6 @@ def _handy(texts: list[str]) -> Cells:
     return pl.Series(texts, dtype=pl.String)
 
 
-def _require_one_delimiter(rows: Sequence[Row], name: str) -> None:
-    """Split at its commas, `1,5;2,5` also gives rows of equal length."""
-    last = [cells for _, cells in rows[1:][-10:] if cells][-3:]
-    if last and all(
-        any(re.fullmatch("[0-9]+;-?[0-9;]+", cell) for cell in row[1:-1]) for row in last
-    ):
-        raise LeastwiseError(
-            f"The cells of {name} could be parted by commas or by semicolons. Say which with ",
-            *either("delimiter", ";", ","),
-            code="ambiguous_delimiter",
-        )
+def _pieces(run: bytes) -> Iterator[bytes]:
+    stream, size = io.BytesIO(run), len(run) // _PIECES
+    return iter(lambda: whole_rows(lambda n: stream.read(n) + stream.readline(), size), b"")

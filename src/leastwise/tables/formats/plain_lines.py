@@ -5,25 +5,35 @@ shape of the run is checked too, by counting where that is proof enough.
 """
 
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from leastwise.tables.formats.textfile import QUOTE, SLICE, count_byte
 from leastwise.tables.locate.header import Header
-from leastwise.tables.locate.skipping import INDENTED_SUMMARY, SUMMARY
+from leastwise.tables.locate.labels import INDENTED_SUMMARY, SUMMARY
 
 #: What to parse a column as: numbers with that decimal mark, whole numbers, levels or plain text.
 Parse = Literal[".", ",", "whole", "levels", "text"]
 
-_SLICE = 1 << 18
-_QUOTE, _NEWLINE, _RETURN = b'"\n\r'
+_NEWLINE, _RETURN = b"\n\r"
+
+
+class Plain(NamedTuple):
+    #: By place.
+    cells: dict[int, pl.Series]
+    #: How many lines the run has, and, if that is more than its rows, how many precede each row.
+    lines: int
+    offsets: NDArray[np.int64] | None
+    #: Those that may be the label of a total or a mean; "" for one that is not in the first cell.
+    labels: list[str]
 
 
 def read_plain(
     run: bytes, layout: Header, delimiter: str, plan: Mapping[int, Parse]
-) -> dict[int, pl.Series] | None:
+) -> Plain | None:
     """The places in `plan`, which include the first and last; None if any row needs thought."""
     run = run if run.endswith(b"\n") else run + b"\n"
     frame = _parse(run, layout.width, delimiter, plan)
@@ -31,9 +41,16 @@ def read_plain(
         frame = _parse(run, layout.width, delimiter, dict.fromkeys(plan, "text"))
     if frame is None:
         return None
-    cells = {int(series.name): series for series in frame}
-    plain = _rectangular(run, layout, ord(delimiter), cells)
-    return cells if plain and not _labelled(run, layout, cells[layout.places[0]]) else None
+    cells, lines, offsets = {int(series.name): series for series in frame}, frame.height, None
+    if QUOTE in run and (lines := count_byte(run, _NEWLINE)) != frame.height:
+        found = _row_ends(run, ord(delimiter))
+        if found is None or len(found.ends) != frame.height:
+            return None
+        offsets = np.append(0, found.lines[:-1] + 1)
+    first = cells[layout.places[0]]
+    if not _rectangular(run, layout, ord(delimiter), cells) or _interrupted(layout, first):
+        return None
+    return Plain(cells, lines, offsets, _labels(run, first))
 
 
 def _parse(
@@ -53,6 +70,7 @@ def _parse(
             run,
             has_header=False,
             separator=delimiter,
+            quote_char='"' if QUOTE in run else None,
             schema=schema,
             columns=sorted(plan) if len(plan) < width else None,
             decimal_comma=comma,
@@ -62,18 +80,16 @@ def _parse(
 
 
 def _rectangular(run: bytes, layout: Header, delimiter: int, cells: dict[int, pl.Series]) -> bool:
-    """Whether each line is one row, of full width, with more in it than its first cell."""
+    """Whether each row is of full width, with more in it than its first cell."""
     last, width = cells[layout.width - 1], layout.width
-    data, height, has_quotes = np.frombuffer(run, np.uint8), len(last), b'"' in run
-    if has_quotes and _count(data, _NEWLINE) != height:
-        return False
+    height = len(last)
     if any(cells[at].null_count() < height for at in range(len(layout.header), width)):
         return False
     # A full last column rules out short rows; the right total then rules out long ones.
     full = not _has_blanks(last)
-    if full and (len(cells) == width or _count(data, delimiter) == height * (width - 1)):
+    if full and (len(cells) == width or count_byte(run, delimiter) == height * (width - 1)):
         return True
-    return width > 1 and _line_by_line(data, width, delimiter, has_quotes)
+    return width > 1 and _row_by_row(run, width, delimiter)
 
 
 def _texts(cells: pl.Series) -> pl.Series:
@@ -87,26 +103,36 @@ def _has_blanks(cells: pl.Series) -> bool:
     return cells.has_nulls() or (_texts(cells) == "").any()
 
 
-def _count(data: NDArray[np.uint8], byte: int) -> int:
-    # Slices keep the comparison's result in cache: four times the speed of bytes.count.
-    slices = range(0, len(data), _SLICE)
-    return sum(int(np.count_nonzero(data[at : at + _SLICE] == byte)) for at in slices)
-
-
-def _find(data: NDArray[np.uint8], byte: int) -> NDArray[Any]:
-    slices = range(0, len(data), _SLICE)
-    found = [np.flatnonzero(data[at : at + _SLICE] == byte).astype(np.int32) + at for at in slices]
+def _find(run: bytes, byte: int) -> NDArray[Any]:
+    data, slices = np.frombuffer(run, np.uint8), range(0, len(run), SLICE)
+    found = [np.flatnonzero(data[at : at + SLICE] == byte).astype(np.int32) + at for at in slices]
     return np.concatenate(found)
 
 
-def _line_by_line(data: NDArray[np.uint8], width: int, delimiter: int, has_quotes: bool) -> bool:
-    ends, cuts = _find(data, _NEWLINE), _find(data, delimiter)
-    quotes = _find(data, _QUOTE) if has_quotes else cuts[:0]
-    opening = quotes[::2][quotes[::2] > 0]
-    if not np.isin(data[opening - 1], [delimiter, _NEWLINE, _QUOTE]).all():
+class _Ends(NamedTuple):
+    """Where the quotes are, where each row ends, and on which line of the run."""
+
+    quotes: NDArray[Any]
+    ends: NDArray[Any]
+    lines: NDArray[Any]
+
+
+def _row_ends(run: bytes, delimiter: int) -> _Ends | None:
+    """None unless all quotes enclose whole cells, as parsers disagree about any others."""
+    data, breaks = np.frombuffer(run, np.uint8), _find(run, _NEWLINE)
+    quotes = _find(run, QUOTE) if QUOTE in run else breaks[:0]
+    # The byte "before" the first is the last, which is a line break.
+    beside = np.append(data[quotes[::2] - 1], data[quotes[1::2] + 1])
+    if len(quotes) % 2 or not np.isin(beside, [delimiter, _NEWLINE, _RETURN, QUOTE]).all():
+        return None
+    lines = np.flatnonzero(quotes.searchsorted(breaks) & 1 == 0)
+    return _Ends(quotes, breaks[lines], lines)
+
+
+def _row_by_row(run: bytes, width: int, delimiter: int) -> bool:
+    if (found := _row_ends(run, delimiter)) is None:
         return False
-    if (quotes.searchsorted(ends) & 1).any():
-        return False
+    (quotes, ends, _), cuts = found, _find(run, delimiter)
     if len(cuts) != len(ends) * (width - 1):
         cuts = cuts[quotes.searchsorted(cuts) & 1 == 0]
     if len(cuts) != len(ends) * (width - 1):
@@ -114,18 +140,22 @@ def _line_by_line(data: NDArray[np.uint8], width: int, delimiter: int, has_quote
     firsts, lasts = cuts[:: width - 1], cuts[width - 2 :: width - 1]
     if (lasts > ends).any() or (firsts[1:] < ends[:-1]).any():
         return False
-    punctuation = width - 1 + (data[ends - 1] == _RETURN)
+    punctuation = width - 1 + (np.frombuffer(run, np.uint8)[ends - 1] == _RETURN)
     punctuation += quotes.searchsorted(ends) - quotes.searchsorted(firsts)
     return bool((ends - firsts > punctuation).all())
 
 
-def _labelled(run: bytes, layout: Header, first: pl.Series) -> bool:
-    """Whether some row may be a total, a comment or the header again."""
-    labels = _texts(first)
-    if (labels == layout.header[layout.places[0]]).any():
+def _interrupted(layout: Header, first: pl.Series) -> bool:
+    """Whether some row may be blank, or the header again."""
+    name, texts = layout.header[layout.places[0]], _texts(first)
+    if not name and layout.line and _has_blanks(first):
         return True
-    if labels.str.contains(rf"{SUMMARY}|^# |^\s+$").any():
-        return True
-    if not _has_blanks(first):
-        return False
-    return bool(pl.Series([run]).cast(pl.String).str.contains(INDENTED_SUMMARY).item())
+    return bool(len(texts) and ((texts == name) | texts.str.contains(r"^\s+$")).any())
+
+
+def _labels(run: bytes, first: pl.Series) -> list[str]:
+    texts = _texts(first)
+    labels = texts.filter(texts.str.contains(SUMMARY)).unique().to_list() if len(texts) else []
+    whole = pl.Series([run]) if _has_blanks(first) else None
+    indented = whole is not None and whole.cast(pl.String).str.contains(INDENTED_SUMMARY).item()
+    return labels + [""] * indented

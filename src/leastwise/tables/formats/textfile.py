@@ -1,25 +1,32 @@
 """A text file as runs of whole lines in UTF-8, whatever it is on disk."""
 
-import csv
 import gzip
 import io
+import os
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import chain, repeat
 from pathlib import Path
 from typing import IO, cast
 
+import numpy as np
+
 from leastwise.errors import LeastwiseError, Option
-from leastwise.tables.locate.header import Row
 from leastwise.tables.source import NoRows, first_line
 
 LONGEST_LINE = 4_000_000
 _DETECTED_BYTES = 1 << 20
 # Given every code page to choose from, a detector takes a short Western file for Hebrew or Thai.
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
-_END = "\0end\0"
+_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+CODE_PAGES = {"cp1252": "Windows-1252", "cp932": "Shift-JIS", "gb18030": "GBK"}
+_LINES_IN_A_CELL = 100
+SLICE = 1 << 18
+QUOTE = ord('"')
+
+#: Reads that many bytes and on to the end of the line; and says whether the file has ended.
+_Lines = tuple[Callable[[int], bytes], Callable[[], bool]]
 
 
 class TextFile:
@@ -30,7 +37,7 @@ class TextFile:
         with self._reading(), self._open() as stream:
             head = stream.read(_DETECTED_BYTES)
         if not head:
-            raise NoRows(f"{name} is empty. It needs a header and rows of data.")
+            raise NoRows(f"{name} is empty. It needs a header and rows of data.", code="no_rows")
         self.encoding = encoding or self._detect(head)
         # Lines that end in a bare carriage return need translating, as other encodings do.
         as_it_is = self.encoding in ("utf-8", "utf-8-sig") and not self.zipped
@@ -40,7 +47,10 @@ class TextFile:
         import chardet
 
         found = chardet.detect(
-            head, max_bytes=len(head), include_encodings=_ENCODINGS, compat_names=False
+            head,
+            max_bytes=len(head),
+            include_encodings=[*_UNICODE, *CODE_PAGES],
+            compat_names=False,
         )
         if found["encoding"] is None:
             raise self.not_text()
@@ -56,37 +66,45 @@ class TextFile:
         )
 
     def runs(self, first: int, size: int) -> Iterator[tuple[bytes, bool]]:
-        """About `first` bytes, then `size` at a time, in whole lines; and whether each is last."""
+        """About `first` bytes, then `size` at a time, in whole rows; and whether each is last."""
         with self._reading(), self._open() as stream:
-            read = self._raw if self._direct else self._translated
-            for run, last in read(stream, chain([first], repeat(size))):
-                yield run, last
+            read, is_done = self._raw(stream) if self._direct else self._translated(stream)
+            for each in chain([first], repeat(size)):
+                yield whole_rows(read, each), (last := is_done())
                 if last:
                     return
 
-    def _raw(self, stream: IO[bytes], sizes: Iterator[int]) -> Iterator[tuple[bytes, bool]]:
-        for size in sizes:
+    def _raw(self, stream: IO[bytes]) -> _Lines:
+        def read(size: int) -> bytes:
             # Finding the end first lets one read fetch the run, with no copy to join two pieces.
             start = stream.tell()
             stream.seek(start + size)
             extra = self._within_limit(len(stream.readline(LONGEST_LINE)))
-            last = not stream.read(1)
             stream.seek(start)
-            yield stream.read(size + extra), last
+            return stream.read(size + extra)
 
-    def _translated(self, stream: IO[bytes], sizes: Iterator[int]) -> Iterator[tuple[bytes, bool]]:
-        text, ahead = io.TextIOWrapper(stream, self.encoding), ""
-        for size in sizes:
-            pieces = [ahead, text.read(size), text.readline(LONGEST_LINE)]
-            self._within_limit(len(pieces[-1]))
+        return read, lambda: stream.tell() >= os.fstat(stream.fileno()).st_size
+
+    def _translated(self, stream: IO[bytes]) -> _Lines:
+        text = io.TextIOWrapper(stream, self.encoding)
+        ahead = text.read(1)
+
+        def read(size: int) -> bytes:
+            nonlocal ahead
+            start = ahead + text.read(size)
+            rest = "" if start.endswith("\n") else text.readline(LONGEST_LINE)
+            self._within_limit(len(rest))
             ahead = text.read(1)
-            yield "".join(pieces).encode(), not ahead
+            return (start + rest).encode()
+
+        return read, lambda: not ahead
 
     def _within_limit(self, length: int) -> int:
         if length >= LONGEST_LINE:
             raise LeastwiseError(
                 f"{self.name} has a line of more than {LONGEST_LINE:,} characters, which is the "
-                "limit. Check that it is a table with one row to a line."
+                "limit. Check that it is a table with one row to a line.",
+                code="line_too_long",
             )
         return length
 
@@ -105,7 +123,7 @@ class TextFile:
         try:
             yield
         except UnicodeError:
-            other = "cp1252" if self.encoding.startswith("utf") else "utf-8"
+            other = "cp1251" if self.encoding == "cp1252" else "cp1252"
             raise LeastwiseError(
                 f"{self.name} is not {self.encoding} text throughout. If it is text, "
                 "name its encoding, as in ",
@@ -115,61 +133,26 @@ class TextFile:
             ) from None
         except (EOFError, zlib.error, gzip.BadGzipFile):
             raise LeastwiseError(
-                f"{self.name} is damaged or cut short. Fetch or save it again."
+                f"{self.name} is damaged or cut short. Fetch or save it again.", code="damaged_file"
             ) from None
         except OSError as error:
             reason = error.strerror or first_line(error)
-            raise LeastwiseError(f"Cannot read {self.name}: {reason}.") from None
-
-
-def sniff_delimiter(text: str) -> str:
-    if declared := re.match(r'(?i)"?sep=([ -~\t])"?[,;\t]*\r?\n', text):
-        return declared[1]
-    present = [mark for mark in ",;\t|" if mark in text]
-    if len(present) == 1 and present[0] in text.partition("\n")[0]:
-        return present[0]  # There is nothing to choose, and the sniffer is slow to load.
-    from clevercsv import Detector
-
-    lines = [line[:1000] for line in text[:200_000].splitlines() if line.strip()][:40]
-    dialect = Detector().detect("\n".join(lines), delimiters=[",", ";", "\t", "|"])
-    return (dialect and dialect.delimiter) or ","
-
-
-class Splitter:
-    """Splits runs of text into rows. A quoted cell may go on into the next run."""
-
-    def __init__(
-        self, name: str, delimiter: str, spaced: bool, line: int = 1, unfinished: str = ""
-    ) -> None:
-        self.name, self.delimiter, self.spaced = name, delimiter, spaced
-        self.line, self.unfinished = line, unfinished
-
-    def rows(self, text: str) -> Iterator[Row]:
-        lines = io.StringIO(self.unfinished + text, newline="").readlines()
-        # The mark comes back as a row of its own unless an open quote swallows it.
-        reader = csv.reader([*lines, _END], delimiter=self.delimiter, skipinitialspace=self.spaced)
-        first, done = self.line, 0
-        try:
-            for cells in reader:
-                if reader.line_num > len(lines):
-                    break
-                yield self.line, cells
-                done = reader.line_num
-                self.line = first + done
-        except csv.Error:
             raise LeastwiseError(
-                f"Line {self.line} of {self.name} starts a cell of more than "
-                f"{csv.field_size_limit():,} characters. Look there for an unclosed quote.",
-                code="open_quote",
-                line=self.line,
+                f"Cannot read {self.name}: {reason}.", code="unreadable_file"
             ) from None
-        self.unfinished = "".join(lines[done:])
 
-    def finish(self) -> None:
-        if self.unfinished:
-            raise LeastwiseError(
-                f"Line {self.line} of {self.name} opens a quote that is never closed. "
-                "Close it; or, if the file was cut short, fetch or save it again.",
-                code="open_quote",
-                line=self.line,
-            )
+
+def count_byte(run: bytes, byte: int) -> int:
+    # Slices keep the comparison's result in cache: four times the speed of bytes.count.
+    data, slices = np.frombuffer(run, np.uint8), range(0, len(run), SLICE)
+    return sum(int(np.count_nonzero(data[at : at + SLICE] == byte)) for at in slices)
+
+
+def whole_rows(read: Callable[[int], bytes], size: int) -> bytes:
+    """About `size` bytes of whole lines, and a few more lines if those close a quote."""
+    pieces = [read(size)]
+    is_open = QUOTE in pieces[0] and count_byte(pieces[0], QUOTE) % 2
+    while is_open and len(pieces) <= _LINES_IN_A_CELL and (line := read(0)):
+        pieces.append(line)
+        is_open = line.count(QUOTE) % 2 == 0
+    return b"".join(pieces)

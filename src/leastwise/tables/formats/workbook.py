@@ -17,7 +17,7 @@ from leastwise.tables.cells.conversion import spelt
 from leastwise.tables.column import Column, normalised
 from leastwise.tables.locate.header import Row, find_header
 from leastwise.tables.locate.skipping import RowSkipper
-from leastwise.tables.locate.totals import TAIL_ROWS, closing_total
+from leastwise.tables.locate.totals import find_totals
 from leastwise.tables.source import (
     SAMPLE_ROWS,
     Cells,
@@ -56,21 +56,16 @@ class Workbook(Source):
         head = list(islice(self._rows(0), SAMPLE_ROWS + (options.header_line or 0)))
         self.layout = layout = find_header(head, name, options.header_line)
         self.names = layout.names
-        skipper = RowSkipper(layout, head[layout.above :], name, "row")
+        skipper = RowSkipper(layout, name, "row")
         if options.sheet is None and len(book.sheet_names) > 1:
             skipper.events["sheet", "", f"{sheet + 1} of {len(book.sheet_names)}"] = 1
         lines = [line for line, _ in skipper.feed(self._rows(layout.above))]
         self._lines = np.array(lines + [line for line, _ in skipper.finish()], dtype=np.int64)
         self._record = skipper.cleaning()
-        if len(head) < self._text.height and self._ends_in_total(options):
-            skipper.events["total", "", ""] += 1
-            self._lines, self._record = self._lines[:-1], skipper.cleaning()
+        totals = find_totals(self, layout, options)
+        self._lines = np.setdiff1d(self._lines, totals.lines)
+        self._record += totals.cleaning
         self.rows_estimate = len(self._lines)
-
-    def _ends_in_total(self, options: ReadOptions) -> bool:
-        lines = np.union1d(self._lines[:SAMPLE_ROWS], self._lines[-TAIL_ROWS:])
-        rows = self._text[lines - 1].fill_null("").rows()
-        return bool(rows and closing_total(self, options, self.layout, rows))
 
     def _rows(self, start: int) -> Iterator[Row]:
         return enumerate(self._text.slice(start).fill_null("").iter_rows(), start + 1)

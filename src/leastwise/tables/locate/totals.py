@@ -1,57 +1,315 @@
-"""A closing row of totals or means in a table too long for the sample to reach its end.
+"""Telling rows of totals from data, in one pass over a table of any length.
 
-Keeping every column's sum would slow all files down. So the last row is compared with a few others,
-and only one that stands out costs a pass over the file.
+A label is not enough, since Total is also a company and Average a grade. So the numbers must add
+up, and rows that share a label share a verdict.
 """
 
-from collections.abc import Sequence
-from itertools import islice
+from __future__ import annotations
+
+from collections import defaultdict, deque
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from leastwise.core.dd import Array
 from leastwise.errors import LeastwiseError
 from leastwise.spec.reading import ReadOptions
+from leastwise.tables.block import CleaningLog
+from leastwise.tables.cells.conversion import Converter, spelt
+from leastwise.tables.cells.kinds import Inference
 from leastwise.tables.cells.numerals import numeral
-from leastwise.tables.locate.header import Header, cell_at
-from leastwise.tables.locate.skipping import MANY_TERMS, MEAN_SLACK, SUM_SLACK, is_statistic, towers
-from leastwise.tables.reader import Reader
-from leastwise.tables.source import Source
+from leastwise.tables.column import Column, normalised
+from leastwise.tables.locate.header import Header
+from leastwise.tables.locate.labels import (
+    EXACTLY_TOTAL,
+    LIKE_A_TOTAL,
+    MENTIONS_TOTAL,
+    SUMMARY,
+    is_summary,
+)
+from leastwise.tables.source import Cells, Chunk, Coded, Source, coded
 
-TAIL_ROWS = 30
-_COLUMNS_TRIED = 3
-
-
-def closing_total(
-    source: Source, options: ReadOptions, layout: Header, rows: Sequence[Sequence[str]]
-) -> int | None:
-    """The last row's line, if it sums up the others. `rows` are the sample, then the last few."""
-    *others, last = rows
-    mean = is_statistic(last) and not any(map(is_statistic, others))
-    suspects = (
-        name
-        for name, at in zip(layout.names, layout.places, strict=True)
-        if at in layout.numeric and (numeral(cell_at(last, at)) if mean else towers(rows, at))
-    )
-    reader = Reader(source, options)
-    lines = (_line_that_adds_up(reader, name, mean) for name in islice(suspects, _COLUMNS_TRIED))
-    return next(filter(None, lines), None)
+#: Shown figures are rounded, so a sum or mean need match only this closely.
+_SUM_SLACK, _MEAN_SLACK = 1e-4, 2e-3
+#: With this many terms, one column that adds up is no accident.
+_MANY_TERMS = 20
+#: After this many rows that seldom add up, a label is a level and its rows are tested no more.
+_PATIENCE = 200
+_MOST_COLUMNS = 100
+_FOOT_ROWS = 10
 
 
-def _line_that_adds_up(reader: Reader, name: str, mean: bool) -> int | None:
-    total, count, terms, last, line = 0.0, 0, 0, 0.0, 0
-    try:
-        if (column := reader.column(name)).kind != "number":
-            return None
-        for block in reader.blocks([column], ()):
-            values = block.numbers[name]
-            known = values[np.isfinite(values)]
-            with np.errstate(over="ignore", invalid="ignore"):
-                total += float(known.sum())
-            count, terms = count + len(known), terms + int(np.count_nonzero(known))
-            last, line = float(values[-1]), int(block.lines(np.array([block.height - 1]))[0])
-    except LeastwiseError:  # A bad cell is reported only if the model uses its column.
-        return None
-    if terms <= MANY_TERMS or not np.isfinite(last):
-        return None
-    expected = (total - last) / (count - 1 if mean else 1)
-    return line if abs(expected - last) <= (MEAN_SLACK if mean else SUM_SLACK) * abs(last) else None
+@dataclass(frozen=True)
+class Totals:
+    """The lines to leave out, in order, and the record of them."""
+
+    lines: NDArray[np.int64]
+    cleaning: CleaningLog
+
+    def taken_from(self, chunk: Chunk) -> Chunk:
+        if not len(self.lines):
+            return chunk
+        lines = chunk.origin.lines(np.arange(chunk.height))
+        rows = np.flatnonzero(self.lines.take(self.lines.searchsorted(lines), mode="clip") != lines)
+        if len(rows) == chunk.height:
+            return chunk
+        cells = {name: _taken(each, rows) for name, each in chunk.cells.items()}
+        kept = None if chunk.kept is None else chunk.kept[rows]
+        return Chunk(len(rows), cells, replace(chunk.origin, numbers=lines[rows]), kept)
+
+
+NO_TOTALS = Totals(np.empty(0, np.int64), CleaningLog())
+
+
+def _taken(cells: Cells, rows: NDArray[np.intp]) -> Cells:
+    if isinstance(cells, Coded):
+        return replace(cells, codes=cells.codes[rows])
+    return [cells[at] for at in rows.tolist()] if isinstance(cells, list) else cells[rows]
+
+
+def find_totals(source: Source, layout: Header, options: ReadOptions) -> Totals:
+    """Read every row of `source`, which still has its totals, to say which they are."""
+    kinds = {
+        name: at in layout.numeric
+        for name, at in list(zip(layout.names, layout.places, strict=True))[:_MOST_COLUMNS]
+        if layout.names.count(name) == 1
+    }
+    inference, converters = Inference(source, options), {}
+    for name in filter(kinds.get, kinds):
+        with suppress(LeastwiseError):
+            converters[name] = Converter(inference.column(name, Column(name)), options, False)
+    columns = [converters[n].column if n in converters else Column(n, "text") for n in kinds]
+    ledger = _Ledger(len(converters))
+    with np.errstate(all="ignore"):
+        for chunk in source.chunks(columns):
+            if chunk.height:
+                values = np.empty((len(converters), chunk.height))
+                for row, (name, converter) in zip(values, converters.items(), strict=True):
+                    row[:] = converter.numbers_or_gaps(chunk.cells[name])
+                values[~np.isfinite(values)] = np.nan
+                lines = chunk.origin.lines(np.arange(chunk.height))
+                ledger.read(values, lines, _labelled(chunk, kinds))
+        return ledger.verdict()
+
+
+def stands_out(rows: Sequence[Sequence[str]], layout: Header) -> bool:
+    """Whether the last of these rows could be a total with no telling label."""
+    first = layout.places[0]
+    if not rows[-1][first].strip() and all(row[first].strip() for row in rows[:-1]):
+        return True
+    for at in layout.numeric:
+        # Most rows fail at the first comparison.
+        sizes = (_size(row[at]) for row in reversed(rows))
+        limit = next(sizes) / 1.5
+        if limit and all(size < limit for size in sizes):
+            return True
+    return False
+
+
+def _size(cell: str) -> float:
+    found = numeral(cell)
+    return abs(found.value(None) or max(found[:2], key=lambda v: abs(v or 0)) or 0) if found else 0
+
+
+@dataclass
+class _Suspect:
+    """A row labelled like a total or a mean."""
+
+    label: str
+    #: Its label is where a number belongs, or its other text cells are empty.
+    misplaced: bool
+    bare: bool
+    line: int = 0
+    numbers: Array = field(default_factory=lambda: np.empty(0))
+    #: The sums of the rows of data above it.
+    above: Array = field(default_factory=lambda: np.empty(0))
+    after_gap: bool = False
+    proved: bool = False
+
+
+class _Ledger:
+    """Running sums, and for each label the lines that have it and those that are proved totals."""
+
+    def __init__(self, width: int) -> None:
+        self.sums = self.suspected = _sums(np.empty((width, 0)))
+        #: Where a group may have started: at the top, or after a total of totals, or any total.
+        self.starts = [self.sums] * 3
+        self.lines: defaultdict[str, list[int]] = defaultdict(list)
+        self.proved: defaultdict[str, list[int]] = defaultdict(list)
+        self.levels: dict[str, int] = {}
+        self.foot: deque[_Suspect] = deque(maxlen=_FOOT_ROWS)
+        self.top: _Suspect | None = None
+        self.latest: _Suspect | None = None
+        self.last_plain: tuple[int, Array, Array] | None = None
+        self.last: tuple[int, Array] = (0, np.empty(width))
+
+    def read(
+        self, values: Array, lines: NDArray[np.int64], labelled: Iterator[tuple[int, _Suspect]]
+    ) -> None:
+        done = 0
+        for at, row in labelled:
+            if row.label in self.levels:
+                self.levels[row.label] += 1
+                continue
+            self._add(values[:, done:at], lines[done:at])
+            row.line, row.numbers, row.above = int(lines[at]), values[:, at].copy(), self.sums
+            row.after_gap = 0 < self.last[0] < row.line - 1
+            self._judge(row)
+            self.last, done = (row.line, row.numbers), at + 1
+        self._add(values[:, done:], lines[done:])
+
+    def _add(self, values: Array, lines: NDArray[np.int64]) -> None:
+        if len(lines):
+            self.sums = self.sums + _sums(values)
+            self.last = int(lines[-1]), values[:, -1].copy()
+            self.last_plain = *self.last, self.sums
+            self.foot.clear()
+
+    def _judge(self, row: _Suspect) -> None:
+        self.foot.append(row)
+        self.lines[row.label].append(row.line)
+        if row.misplaced or MENTIONS_TOTAL.search(row.label):
+            self._close_group()
+            added = (_adds_up(row.numbers, self.sums - start) for start in reversed(self.starts))
+            if row.misplaced or row.bare or any(added):
+                self._prove(row)
+            if self.starts[2] is self.sums:
+                self.starts[1] = self.sums
+            self.starts[2], self.latest, self.top = self.sums, row, self.top or row
+            self.suspected = self.suspected + _sums(row.numbers[:, None])
+        else:  # A mean is looked for only at the foot, so until then it counts as data.
+            self.sums = self.sums + _sums(row.numbers[:, None])
+        seen = len(self.lines[row.label])
+        if seen >= _PATIENCE and 4 * len(self.proved.get(row.label, ())) < seen:
+            self.levels[row.label] = len(self.lines.pop(row.label))
+
+    def _prove(self, row: _Suspect) -> None:
+        if not row.proved:
+            row.proved = True
+            self.proved[row.label].append(row.line)
+
+    def _close_group(self) -> None:
+        """A total may head its rows."""
+        row = self.latest
+        if row and not row.proved and _adds_up(row.numbers, self.sums - row.above):
+            self._prove(row)
+
+    def verdict(self) -> Totals:
+        self._close_group()
+        if self.top and _adds_up(self.top.numbers, self.sums - self.top.above):
+            self._prove(self.top)
+        found = {*self._by_label(), *self._at_foot()}
+        kept = sum(count for label, count in self.levels.items() if LIKE_A_TOTAL.search(label))
+        for label, lines in self.lines.items():
+            kept += len(set(lines) - found) if LIKE_A_TOTAL.search(label) else 0
+        counts = {("total", "", ""): len(found), ("total kept", "", ""): kept}
+        cleaning = CleaningLog({event: count for event, count in counts.items() if count})
+        return Totals(np.array(sorted(found), dtype=np.int64), cleaning)
+
+    def _by_label(self) -> Iterator[int]:
+        # `North Total` and `South Total` vouch for `East Total`, which rounding may have put out.
+        alike = [k for k, lines in self.lines.items() if len(lines) == 1 and LIKE_A_TOTAL.search(k)]
+        if 2 * sum(label in self.proved for label in alike) > max(2, len(alike)):
+            yield from (self.lines[label][0] for label in alike)
+        for label, lines in self.lines.items():
+            proved = self.proved.get(label, [])
+            yield from lines if 2 * len(proved) > len(lines) else proved if len(lines) < 4 else ()
+
+    def _at_foot(self) -> Iterator[int]:
+        apart = False
+        if self.last_plain and _sums_all(*self.last_plain[1:]):
+            apart = True
+            yield self.last_plain[0]
+        for row in self.foot:
+            placed = apart or row.after_gap or row.bare or EXACTLY_TOTAL.fullmatch(row.label)
+            once = len(self.lines.get(row.label, ())) == 1
+            if once and (row.proved or placed or _averages(row.numbers, row.above)):
+                apart = True
+                yield row.line
+        if self.last[0] and _sums_all(self.last[1], self.sums + self.suspected):
+            yield self.last[0]
+
+
+def _sums(values: Array) -> Array:
+    """For each column: the sum, the sum of sizes, the count, and the count of non-zeros."""
+    known = values == values
+    values = np.where(known, values, 0)
+    return np.array([each.sum(axis=1) for each in (values, abs(values), known, values != 0)])
+
+
+def _matches(row: Array, expected: Array, slack: float) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Which cells hold a number other than zero, and which of those are as expected."""
+    claimed = abs(row) > 0
+    return claimed, claimed & (abs(expected - row) <= slack * abs(row))
+
+
+def _adds_up(row: Array, sums: Array) -> bool:
+    """One column is enough, since years and rates do not add; but 1 + 2 = 3 may be chance."""
+    claimed, match = _matches(row, sums[0], _SUM_SLACK)
+    several = match & (sums[3] > 1)
+    if (several & ((abs(row) >= 10) | (row != np.floor(row)))).any():
+        return True
+    return bool((match == claimed).all() and (several.any() or match.sum() > 1))
+
+
+def _averages(row: Array, sums: Array) -> bool:
+    claimed, match = _matches(row, sums[0] / sums[2], _MEAN_SLACK)
+    return bool(match.any() and 2 * match.sum() >= claimed.sum())
+
+
+def _sums_all(row: Array, with_row: Array) -> bool:
+    """With no label to go by, every number must add up exactly, or one must of many terms."""
+    total, size, _, terms = with_row - _sums(row[:, None])
+    times_usual = abs(row) * terms / size
+    if (_matches(row, total, _SUM_SLACK)[1] & (terms >= _MANY_TERMS) & (times_usual > 5)).any():
+        return True
+    claimed, exact = _matches(row, total, 1e-9)
+    return bool((exact == claimed).all() and (exact & (terms > 4) & (times_usual > 2)).any())
+
+
+def _labelled(chunk: Chunk, numeric: dict[str, bool]) -> Iterator[tuple[int, _Suspect]]:
+    """The rows whose first filled cell reads like a total or a mean, in order."""
+    found: list[tuple[int, str, str]] = []
+    unlabelled = np.ones(chunk.height, bool)
+    for name in numeric:
+        if not unlabelled.any():
+            break
+        cells = chunk.cells[name]
+        found += [(at, name, label) for at, label in _summaries(cells) if unlabelled[at]]
+        unlabelled &= ~_filled(cells)
+    texts = [name for name in numeric if not numeric[name]] if found else []
+    filled = sum((_filled(chunk.cells[name]) for name in texts), np.zeros(chunk.height, int))
+    for at, name, label in sorted(found):
+        yield at, _Suspect(label, numeric[name], len(texts) > 1 and filled[at] == 1)
+
+
+def _summaries(cells: Cells) -> Collection[tuple[int, str]]:
+    if isinstance(cells, np.ndarray):
+        return ()
+    rows = np.arange(len(cells))
+    if not isinstance(cells, list | Coded):
+        rows = cells.cast(str).str.contains(SUMMARY).arg_true().to_numpy()
+        cells = cells.gather(rows)
+    distinct = coded(cells)
+    labels = {
+        code: normalised(value)
+        for code, value in enumerate(distinct.values)
+        if isinstance(value, str) and is_summary(value)
+    }
+    picked = np.isin(distinct.codes, list(labels))
+    codes = distinct.codes[picked].tolist()
+    return list(zip(rows[picked].tolist(), map(labels.__getitem__, codes), strict=True))
+
+
+def _filled(cells: Cells) -> NDArray[Any]:
+    if isinstance(cells, np.ndarray):
+        return np.asarray(cells == cells)
+    if not isinstance(cells, list | Coded):
+        return cells.cast(str).str.contains(r"\S").fill_null(False).to_numpy()
+    distinct = coded(cells)
+    filled = np.array([*(bool(spelt(value).strip()) for value in distinct.values), False])
+    return np.asarray(filled[distinct.codes])

@@ -1,0 +1,102 @@
+"""Text into rows of cells, and which character parts them."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import groupby, islice
+
+from leastwise.errors import LeastwiseError
+from leastwise.tables.locate.header import Row, is_value
+
+_END = "\0end\0"
+#: Of two that part the lines equally well, the one less often found inside a cell comes first.
+_DELIMITERS = "\t;|,"
+_LINES_WEIGHED = 100
+
+
+def find_delimiter(text: str) -> str:
+    """The character that parts the most lines alike. A space stands for any run of blanks."""
+    if declared := re.match(r'(?i)"?sep=([ -~\t])"?[,;\t]*\r?\n', text):
+        return declared[1]
+    text = text[:400_000]
+    scores = {mark: _regularity(_first_rows(text, mark)) for mark in _DELIMITERS if mark in text}
+    if " " in text and _are_fields(rows := _first_rows(text, " ")):
+        scores[" "] = _regularity(rows)
+    best = max(scores, key=scores.__getitem__, default=",")
+    return best if scores.get(best) else ","
+
+
+def _first_rows(text: str, mark: str) -> list[Sequence[str]]:
+    rows: list[Sequence[str]] = []
+    with suppress(LeastwiseError):
+        split = (cells for _, cells in Splitter("", mark, spaced=True).rows(text) if cells)
+        rows += islice((cells for cells in split if not cells[0].startswith("#")), _LINES_WEIGHED)
+    return rows
+
+
+def _regularity(rows: list[Sequence[str]]) -> int:
+    """The rows of the usual length, and the longest run that is parted at all, for ragged files."""
+    usual = max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)
+    runs = (len(list(run)) for parted, run in groupby(len(row) > 1 for row in rows) if parted)
+    return usual + max(runs, default=0)
+
+
+def _are_fields(rows: list[Sequence[str]]) -> bool:
+    """Whether spaces part numbers from other cells, and not the words of a single cell."""
+    last = rows[-10:]
+    cells = [cell for row in last for cell in row]
+    if any(set(cell) & set(",;|") and not is_value(cell) for cell in cells):
+        return False
+    parted = sum(any(map(is_value, row)) and not is_value(" ".join(row)) for row in last)
+    return 2 * parted > len(last)
+
+
+class Splitter:
+    """Splits runs of text into rows. A quoted cell may go on into the next run."""
+
+    def __init__(
+        self, name: str, delimiter: str, spaced: bool, line: int = 1, unfinished: str = ""
+    ) -> None:
+        self.name, self.delimiter, self.spaced = name, delimiter, spaced
+        self.line, self.unfinished = line, unfinished
+
+    def rows(self, text: str) -> Iterator[Row]:
+        lines = io.StringIO(self.unfinished + text, newline="").readlines()
+        if self.delimiter == " ":
+            lines = [*map(_unaligned, lines)]
+        # The mark comes back as a row of its own unless an open quote swallows it.
+        reader = csv.reader([*lines, _END], delimiter=self.delimiter, skipinitialspace=self.spaced)
+        first, done = self.line, 0
+        try:
+            for cells in reader:
+                if reader.line_num > len(lines):
+                    break
+                yield self.line, cells
+                done = reader.line_num
+                self.line = first + done
+        except csv.Error:
+            raise LeastwiseError(
+                f"Line {self.line} of {self.name} starts a cell of more than "
+                f"{csv.field_size_limit():,} characters. Look there for an unclosed quote.",
+                code="open_quote",
+                line=self.line,
+            ) from None
+        self.unfinished = "".join(lines[done:])
+
+    def finish(self) -> None:
+        if self.unfinished:
+            raise LeastwiseError(
+                f"Line {self.line} of {self.name} opens a quote that is never closed. "
+                "Close it; or, if the file was cut short, fetch or save it again.",
+                code="open_quote",
+                line=self.line,
+            )
+
+
+def _unaligned(line: str) -> str:
+    """Without the blanks around it; a comment's words are joined, so that it stays one cell."""
+    line = line.strip().replace("\t", " ")
+    return (line.replace(" ", "\xa0") if line.startswith("#") else line) + "\n"
