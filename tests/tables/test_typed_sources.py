@@ -169,7 +169,7 @@ def test_a_small_table_loads_no_frame_library(file):
         "import sys; from leastwise.tables import open_table\n"
         "for data in ({'x': [1, 2], 'g': ['a', 'b']}, sys.argv[1]):\n"
         "    table = open_table(data); list(table.blocks([table.column(n) for n in table.names]))\n"
-        "assert not {'polars', 'pandas', 'pyarrow', 'fastexcel'} & set(sys.modules)"
+        "assert not {'polars', 'pandas', 'pyarrow', 'python_calamine'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script, file("x,g\n1,a\n2,b\n")], check=True)
 
@@ -207,6 +207,6 @@ def test_a_sheet_is_read_cell_by_cell_with_every_digit(read, workbook):
 
 def test_a_sheet_is_chosen_by_name_or_number(read, workbook):
     assert read(workbook, sheet="data").values == read(workbook, sheet="2").values
-    with pytest.raises(LeastwiseError, match='--sheet one of "Sheet" and "Data"'):
+    with pytest.raises(LeastwiseError, match='sheet="Sheet" or sheet="Data"'):
         read(workbook, sheet="Pay")
     assert read(workbook, "x", like=Column("x", "text")).values["x"][-1] == "3"

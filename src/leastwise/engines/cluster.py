@@ -2,15 +2,17 @@
 
 import asyncio
 import logging
+import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 from leastwise.core.threads import thread_count
-from leastwise.errors import LeastwiseError
+from leastwise.errors import LeastwiseError, Option
 
 _CONNECT_SECONDS = 5
+_log = logging.getLogger("leastwise")
 
 
 def _distributed() -> Any:
@@ -48,10 +50,31 @@ def connect(scheduler: Any) -> tuple[Any, Callable[[], None]]:
         opened.close()
         raise LeastwiseError(
             f"No Dask scheduler answers at {scheduler}. Check the address, which looks "
-            "like tcp://host:8786, or use --scheduler local."
+            "like tcp://host:8786, or use ",
+            Option("scheduler", "local"),
+            ".",
+            code="no_scheduler",
         ) from None
     opened.callback(client.close)
     return client, opened.close
+
+
+def mention_absent_workers(client: Any) -> None:
+    """Say so if nobody is there to do the work. A cluster may yet start some, so this is no error.
+
+    With no client, it is the one that Dask is set to, if any.
+    """
+    if client is None and (distributed := sys.modules.get("distributed")):
+        with suppress(ValueError):
+            client = distributed.default_client()
+    if client is not None and not client.nthreads():
+        address = client.scheduler.address
+        _log.warning(
+            "The Dask scheduler at %s has no workers. Waiting for one, which this starts: "
+            "dask worker %s",
+            address,
+            address,
+        )
 
 
 def _greet(address: str) -> None:
@@ -78,5 +101,6 @@ def explained() -> Iterator[None]:
             raise
         raise LeastwiseError(
             f"The Dask cluster could not finish: {error}\nCheck that it is up, and that its "
-            "workers have this version of Leastwise, enough memory and the files."
+            "workers have this version of Leastwise, enough memory and the files.",
+            code="cluster_failed",
         ) from error

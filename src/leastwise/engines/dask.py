@@ -15,7 +15,7 @@ from itertools import accumulate
 from typing import Any
 
 from leastwise.core.threads import single_threaded, thread_count
-from leastwise.engines.cluster import connect, explained
+from leastwise.engines.cluster import connect, explained, mention_absent_workers
 from leastwise.engines.dataset import Dataset, Request, Result, empty_block, merge_in_tree
 from leastwise.errors import LeastwiseError
 from leastwise.tables import Block, ReadOptions, Table, open_table
@@ -123,7 +123,9 @@ def _partition_blocks(read: Read, index: int, partition: Any) -> Iterator[Block]
         for block in read(partition):
             yield replace(block, origin=replace(block.origin, file=f"partition {index}"))
     except LeastwiseError as error:
-        raise LeastwiseError(f"In partition {index}: {error}") from None
+        code, column, value = error.problem.code, error.problem.column, error.problem.value
+        where = f"In partition {index}: "
+        raise LeastwiseError(where, error.problem, code=code, column=column, value=value) from None
 
 
 def _partition_table(read: Read, step: Callable[[Block], Any], empty: Block, partition: Any) -> Any:
@@ -169,6 +171,7 @@ def _computed(client: Any, tasks: list[Any]) -> list[Any]:
     from dask.base import compute
 
     with explained():
+        mention_absent_workers(client)
         return list(compute(*tasks, scheduler=client))
 
 

@@ -13,6 +13,7 @@ _SKIPPED = {
     "repeated header": ("repeat of the header", "repeats of the header"),
     "total": ("row of totals", "rows of totals"),
     "remark": ("line of remarks", "lines of remarks"),
+    "hidden row": ("hidden row", "hidden rows"),
     "empty row": ("empty row", "empty rows"),
     "empty column": ("empty column", "empty columns"),
 }

@@ -46,6 +46,17 @@ class Coded:
         return list(counts[1:].tolist())
 
 
+@dataclass(frozen=True)
+class Foreign:
+    """A column of a type that no library here can convert. It is copied out as blanks."""
+
+    holds: str
+    height: int
+
+    def __getitem__(self, rows: slice) -> Foreign:
+        return Foreign(self.holds, len(range(self.height)[rows]))
+
+
 #: An array holds numbers, booleans or datetimes; a Polars series holds text; a list, anything.
 Cells: TypeAlias = "NDArray[Any] | pl.Series | list[Any] | Coded"
 

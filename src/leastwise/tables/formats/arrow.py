@@ -6,7 +6,6 @@ forgets which columns were categories.
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -16,7 +15,6 @@ from typing import Any
 
 import polars as pl
 from arro3.core import (
-    ChunkedArray,
     DataType,
     Field,
     RecordBatch,
@@ -28,11 +26,13 @@ from arro3.core import (
 
 from leastwise.errors import LeastwiseError
 from leastwise.tables.column import Column
-from leastwise.tables.formats.frames import CURSOR_METHODS, Foreign, Frame, chosen_order
+from leastwise.tables.formats.arrow_types import for_polars, suits_polars
+from leastwise.tables.formats.frames import CURSOR_METHODS, Frame, chosen_order
 from leastwise.tables.source import (
     SAMPLE_ROWS,
     Cells,
     Chunk,
+    Foreign,
     Source,
     block_rows,
     coded,
@@ -40,23 +40,13 @@ from leastwise.tables.source import (
     headers,
 )
 
-_OFFSET_ZONE = r'"[-+]\d'
-# Matched against a type's description, which spells out the types nested in it.
-_BEYOND_POLARS = re.compile(
-    rf"{_OFFSET_ZONE}|\b(?:Decimal256|Interval|Union|RunEndEncoded|(?:Large)?ListView)\("
-)
-
-
-def suits_polars(kind: DataType) -> bool:
-    return not _BEYOND_POLARS.search(str(kind))
-
 
 class ArrowFrame(Frame):
     """An Arrow table. A column with a dictionary is a category, whatever its values are."""
 
     def __init__(self, table: Table, first: int = 0, file: str = "") -> None:
         def fetch(at: int) -> pl.Series | Foreign:
-            return _for_polars(table.column(at), table.field(at))
+            return for_polars(table.column(at), table.field(at))
 
         super().__init__(table.column_names, table.num_rows, fetch, first)
         self.table, self.file = table, file
@@ -78,39 +68,6 @@ class ArrowFrame(Frame):
             return ()
         first = self.table.column(self.require([name])[name]).chunk(0)
         return chosen_order(list(dictionary_dictionary(first).to_pylist()))
-
-
-def lone_column(array: Any) -> pl.Series | Foreign:
-    """An Arrow array that is not in a table."""
-    column = ChunkedArray(array)
-    series = _for_polars(column, column.field)
-    if DataType.is_dictionary(column.type) and isinstance(series, pl.Series) and len(series):
-        known = chain.from_iterable(dictionary_dictionary(c).to_pylist() for c in column.chunks)
-        values = pl.Series(list(dict.fromkeys(known))).drop_nulls()
-        return series.cast(pl.String).cast(pl.Enum(values.cast(pl.String)))
-    return series
-
-
-def _for_polars(column: ChunkedArray, field: Field) -> pl.Series | Foreign:
-    kind = column.type
-    if (inner := kind.value_type) is not None and (
-        DataType.is_run_end_encoded(kind) or (DataType.is_dictionary(kind) and not _is_text(inner))
-    ):
-        column, kind = column.cast(inner), inner
-    if DataType.is_timestamp(kind) and not suits_polars(kind):
-        return pl.Series(column.cast(DataType.timestamp(kind.time_unit or "us", tz="UTC")))
-    # PostgreSQL's driver sends its exact numbers as text, which would be taken for codes.
-    if DataType.is_decimal256(kind) or field.metadata.get(b"ADBC:postgresql:typname") == b"numeric":
-        return pl.Series(column.cast(DataType.string())).cast(pl.Float64)
-    if not suits_polars(kind):
-        described = str(kind).partition("<")[2].partition("(")[0]
-        return Foreign(f"Arrow's {described} values", len(column))
-    # Without the field, whose extension type Polars may not know.
-    return pl.Series(ChunkedArray(column.chunks, type=kind))
-
-
-def _is_text(kind: DataType) -> bool:
-    return kind in (DataType.string(), DataType.large_string(), DataType.string_view())
 
 
 class Batches(Source):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +18,7 @@ from leastwise.tables.source import (
     Cells,
     Chunk,
     Coded,
+    Foreign,
     Source,
     block_rows,
     coded,
@@ -122,17 +122,6 @@ class Frame(Source):
         return is_array and (cells.dtype.kind in "iu" or cells.dtype.char in "fd")
 
 
-@dataclass(frozen=True)
-class Foreign:
-    """A column of a type that no library here can convert. It is copied out as blanks."""
-
-    holds: str
-    height: int
-
-    def __getitem__(self, rows: slice) -> Foreign:
-        return Foreign(self.holds, len(range(self.height)[rows]))
-
-
 def chosen_order(categories: list[Any]) -> tuple[str, ...]:
     """Nothing if they are merely sorted, which is what libraries do when nobody has chosen."""
     with suppress(TypeError):
@@ -227,7 +216,7 @@ def _unwrapped(column: Any, name: str) -> Any:
             return [cell if isinstance(cell, str) else None for cell in column.tolist()]
         return getattr(column, "array", column)
     if package == "pyarrow":
-        from leastwise.tables.formats.arrow import lone_column
+        from leastwise.tables.formats.arrow_types import lone_column
 
         return lone_column(column)
     if package != "polars":

@@ -1,20 +1,28 @@
 """Excel and OpenDocument sheets."""
 
 import re
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from datetime import date, datetime, time, timedelta
+from io import BytesIO
 from pathlib import Path
+from types import NoneType
 from typing import Any
 
-import fastexcel
 import numpy as np
-import polars as pl
+from numpy.typing import NDArray
+from python_calamine import CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CellError as ErrorValue
 
-from leastwise.errors import LeastwiseError
+from leastwise.errors import LeastwiseError, Option
 from leastwise.spec.reading import ReadOptions
-from leastwise.tables.block import Origin
+from leastwise.tables.block import CleaningLog, Origin
 from leastwise.tables.cells.conversion import spelt
+from leastwise.tables.cells.faults import CellError
+from leastwise.tables.cells.numerals import means_no_number
 from leastwise.tables.column import Column, normalised
+from leastwise.tables.formats.markup import Markup, Merge, read_markup
 from leastwise.tables.locate.header import Row, find_header
 from leastwise.tables.locate.skipping import RowSkipper
 from leastwise.tables.locate.totals import find_totals
@@ -24,13 +32,21 @@ from leastwise.tables.source import (
     Chunk,
     Source,
     block_rows,
+    coded,
     first_line,
     quoted,
     text_frame,
 )
-from leastwise.wording import listing
+from leastwise.wording import counted, listing, printable
 
-_MIDNIGHT = re.compile(r"(?<=^\d{4}-\d\d-\d\d) 00:00:00$")
+Grid = list[list[Any]]
+Lines = NDArray[np.int64]
+
+_HEAD_ROWS = 300
+_STARTS_WITH_DIGIT = re.compile(r"\W*\d")
+_ISO_DURATION = re.compile(r"(-?)PT([0-9]{1,9})H([0-9]{1,2})M([0-9]{1,2}(?:\.[0-9]+)?)S")
+#: Where Excel's days are counted from, before March 1900.
+_DAY_ZERO = datetime(1899, 12, 31)
 
 
 class Workbook(Source):
@@ -40,87 +56,268 @@ class Workbook(Source):
 
     def __init__(self, path: Path, name: str, options: ReadOptions) -> None:
         self.file = name
-        try:
-            book = fastexcel.read_excel(path.read_bytes())
-            sheet = _choose(book, name, options.sheet)
-            self._text = _load(book, sheet, "string")
-            # Asked for text, the library rounds numbers; asked for numbers, it parses text. Only
-            # true numbers convert to booleans, which tells the two apart.
-            self._numbers = _load(book, sheet, "float")
-            self._is_number = _load(book, sheet, "boolean")
-        except (fastexcel.FastExcelError, OSError) as error:
-            raise LeastwiseError(
-                f"{name} is damaged, cut short, locked by a password or not a workbook "
-                f"({first_line(error)}). Save it again as .xlsx or .csv."
-            ) from None
-        head = list(islice(self._rows(0), SAMPLE_ROWS + (options.header_line or 0)))
-        self.layout = layout = find_header(head, name, options.header_line)
-        self.names = layout.names
-        skipper = RowSkipper(layout, name, "row")
-        if options.sheet is None and len(book.sheet_names) > 1:
-            skipper.events["sheet", "", f"{sheet + 1} of {len(book.sheet_names)}"] = 1
-        lines = [line for line, _ in skipper.feed(self._rows(layout.above))]
-        self._lines = np.array(lines + [line for line, _ in skipper.finish()], dtype=np.int64)
-        self._record = skipper.cleaning()
-        totals = find_totals(self, layout, options)
-        self._lines = np.setdiff1d(self._lines, totals.lines)
-        self._record += totals.cleaning
-        self.rows_estimate = len(self._lines)
+        with _reading(name):
+            self._grid, self._markup, which = _load(path.read_bytes(), name, options.sheet)
+        if self._markup.has_iso_durations:
+            self._grid = [list(map(_from_iso, row)) for row in self._grid]
+        _fill_merged(self._grid, self._markup.merges)
+        for place, rows in self._markup.uncalculated.items():
+            _stand_in(self._grid, place, rows)
+        self._columns = list(zip(*self._grid, strict=True))
+        self.layout = find_header(self._head(options.header_line or 0), name, options.header_line)
+        self.names = self.layout.names
+        self._is_open = False
+        self._record = CleaningLog({("sheet", "", which): 1} if which else {})
+        self._keep(self._table_lines())
+        self._drop_totals(options)
+        self._settle_hidden(options)
+        self._is_open = True
 
-    def _rows(self, start: int) -> Iterator[Row]:
-        return enumerate(self._text.slice(start).fill_null("").iter_rows(), start + 1)
+    def _head(self, header_line: int) -> list[Row]:
+        """Enough rows to find the header in, however far down it is."""
+        first = next((at for at, row in enumerate(self._grid) if row.count(None) < len(row)), 0)
+        # A column without a name is kept if the sample has anything in it.
+        has_gaps = any(None in row for row in self._grid[first : first + _HEAD_ROWS // 10])
+        rows = SAMPLE_ROWS if has_gaps else _HEAD_ROWS
+        return list(self._text(range(min(max(first, header_line) + rows, len(self._grid)))))
 
-    def _cells(self, name: str, lines: Any) -> list[Any]:
-        place = self.layout.places[self.require([name])[name]]
-        text, numbers, is_number = (
-            frame.to_series(place).gather(lines - 1).to_list()
-            for frame in (self._text, self._numbers, self._is_number)
+    def _text(self, rows: Iterable[int]) -> Iterator[Row]:
+        return ((at + 1, list(map(_shown, self._grid[at]))) for at in rows)
+
+    def _table_lines(self) -> Lines:
+        """Only rows that may not be data, and their neighbours, need be turned into text."""
+        layout, grid = self.layout, self._grid
+        header, blanks = grid[layout.line - 1], len(grid[0]) - 1
+        witness = max(layout.numeric, default=0)
+        rows = np.arange(layout.above, len(grid))
+        odd = np.array(
+            [
+                type(row[witness]) is not float or row.count(None) >= blanks or row == header
+                for row in grid[layout.above :]
+            ],
+            dtype=bool,
         )
-        return [
-            _as_typed(word) if flag is None or word in ("true", "false") else number
-            for word, number, flag in zip(text, numbers, is_number, strict=True)
-        ]
+        near = odd | np.r_[odd[1:], True][: len(odd)] | np.r_[True, odd[:-1]][: len(odd)]
+        skipper = RowSkipper(layout, self.file, "row")
+        passed = [*skipper.feed(self._text(rows[near].tolist())), *skipper.finish()]
+        self._record += skipper.cleaning()
+        lines = np.sort(np.r_[rows[~near] + 1, np.array([line for line, _ in passed], np.int64)])
+        return lines if skipper.end is None else lines[lines < skipper.end]
+
+    def _keep(self, lines: Lines) -> None:
+        self._lines, self.rows_estimate = lines, len(lines)
+        self._typed: dict[str, Any] = {}
+
+    def _drop_totals(self, options: ReadOptions) -> None:
+        totals = find_totals(self, self.layout, options)
+        self._record += totals.cleaning
+        if len(totals.lines):
+            self._keep(np.setdiff1d(self._lines, totals.lines, assume_unique=True))
+
+    def _settle_hidden(self, options: ReadOptions) -> None:
+        is_hidden = np.isin(self._lines - 1, list(self._markup.hidden))
+        if not (count := int(is_hidden.sum())):
+            return
+        if options.hidden is None:
+            first = int(self._lines[is_hidden.argmax()])
+            raise LeastwiseError(
+                f"{self.file} has {counted(count, 'hidden row')} of data, "
+                f"{'the first at ' * (count > 1)}row {first}, perhaps behind a filter.\n"
+                "Use every row with ",
+                Option("hidden", "include"),
+                ", or only those on show with ",
+                Option("hidden", "skip"),
+                ".",
+                code="hidden_rows",
+                line=first,
+            )
+        if options.hidden == "skip":
+            self._record += CleaningLog({("hidden row", "", ""): count})
+            self._keep(self._lines[~is_hidden])
+
+    def _place(self, name: str) -> int:
+        return self.layout.places[self.require([name])[name]]
+
+    def _raw(self, name: str, lines: Lines) -> Sequence[Any]:
+        column = self._columns[self._place(name)]
+        if len(lines) and lines[-1] - lines[0] == len(lines) - 1:
+            return column[lines[0] - 1 : lines[-1]]
+        return [column[at] for at in (lines - 1).tolist()]
+
+    def _cells(self, name: str) -> Any:
+        if name not in self._typed:
+            self._typed[name] = _typed(self._raw(name, self._lines))
+        return self._typed[name]
 
     def sample(self, name: str) -> Cells:
-        return self._cells(name, self._lines[:SAMPLE_ROWS])
+        return self._cells(name)[:SAMPLE_ROWS]  # type: ignore[no-any-return]
+
+    def unit(self, name: str) -> tuple[str, bool] | None:
+        counts = self._markup.units.get(self._place(name))
+        return counts.most_common(1)[0][0] if counts else None
 
     def chunks(
         self, columns: Sequence[Column], keep: Sequence[str] = (), whole: bool = False
     ) -> Iterator[Chunk]:
-        step = block_rows(8 * (len(columns) + len(keep)))
+        for column in columns if self._is_open else ():
+            self._require_results(column.name)
+            self._require_one_currency(column.name)
+        step = block_rows(len(columns) + 8 * len(keep))
         for start in range(0, len(self._lines), step):
             lines = self._lines[start : start + step]
-            cells: dict[str, Cells] = {each.name: self._cells(each.name, lines) for each in columns}
-            kept = text_frame({name: list(map(spelt, self._cells(name, lines))) for name in keep})
+            cells = {each.name: self._cells(each.name)[start : start + step] for each in columns}
+            kept = text_frame({name: list(map(_shown, self._raw(name, lines))) for name in keep})
             yield Chunk(len(lines), cells, Origin(lines, "row", self.file), kept)
         yield Chunk(0, {}, Origin(), cleaning=self._record)
 
+    def _require_results(self, name: str) -> None:
+        rows = self._markup.uncalculated.get(self._place(name))
+        if rows and len(at := np.flatnonzero(np.isin(self._lines - 1, rows))):
+            raise CellError(
+                f"{printable(name)} has a formula that was never calculated, in "
+                f"{Origin(self._lines, 'row', self.file).where(at)}.\nOpen the file in Excel and "
+                "save it. In LibreOffice, choose Recalculate Hard first.",
+                code="uncalculated",
+                column=name,
+                line=int(self._lines[at[0]]),
+            )
 
-def _as_typed(word: str | None) -> str | None:
-    return word and _MIDNIGHT.sub("", word)
+    def _require_one_currency(self, name: str) -> None:
+        units = self._markup.units.get(self._place(name), ())
+        if len(currencies := sorted({unit[0] for unit in units if unit and unit[0] != "%"})) > 1:
+            raise CellError(
+                f"{printable(name)} mixes units: its cells in {self.file} are formatted as "
+                f"{listing(currencies)}.\nGive the whole column in one currency and format.",
+                code="mixed_units",
+                column=name,
+            )
 
 
-def _load(book: fastexcel.ExcelReader, sheet: int, dtype: fastexcel.DType) -> pl.DataFrame:
-    return book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
+class _NoResult(float):
+    """Stands for a formula's missing result, so that its column is not passed over as empty."""
 
 
-def _choose(book: fastexcel.ExcelReader, file: str, wanted: str | None) -> int:
-    """The sheet asked for, by name or number; or else the visible one with the most numbers."""
+def _stand_in(grid: Grid, place: int, rows: list[int]) -> None:
+    if grid and place >= (width := len(grid[0])):
+        for cells in grid:
+            cells += [None] * (place + 1 - width)
+    for row in rows:
+        if row < len(grid) and grid[row].count(None) < len(grid[row]):
+            grid[row][place] = _NoResult()
+
+
+def _fill_merged(grid: Grid, merges: list[Merge]) -> None:
+    """A cell merged downwards belongs to each of its rows that has anything else in it."""
+    copies = [
+        (row, places[0], grid[rows[0]][places[0]])
+        for rows, places in merges
+        for row in range(rows[0] + 1, min(rows.stop, len(grid)))
+        if places[0] < len(grid[0]) and grid[row].count(None) < len(grid[row])
+    ]
+    for row, place, value in copies:
+        grid[row][place] = value
+
+
+def _from_iso(cell: Any) -> Any:
+    if not (found := isinstance(cell, str) and _ISO_DURATION.fullmatch(cell)):
+        return cell
+    length = timedelta(hours=int(found[2]), minutes=int(found[3]), seconds=float(found[4]))
+    return -length if found[1] else length
+
+
+def _typed(cells: Sequence[Any]) -> Any:
+    """An array if all the cells are of one kind; otherwise a list."""
+    kinds = set(map(type, cells)) - {NoneType}
+    if kinds and kinds <= {float, int, _NoResult}:
+        return np.array(cells, dtype=float)
+    if kinds <= {str}:
+        return list(cells)
+    plain = [_plain(cell, time in kinds) for cell in cells] if kinds - {date, datetime} else cells
+    for kind, unit in ((date, "datetime64[us]"), (timedelta, "timedelta64[us]")):
+        if all(issubclass(each, kind | NoneType) for each in set(map(type, plain))):
+            distinct = coded(list(plain))
+            return np.array(distinct.values, unit).take(distinct.codes)
+    return plain
+
+
+def _plain(cell: Any, among_times: bool = False) -> Any:
+    """A time of day is the duration since midnight, and one past 24:00 comes as a day in 1900."""
+    if isinstance(cell, time):
+        return datetime.combine(_DAY_ZERO, cell) - _DAY_ZERO
+    if among_times and isinstance(cell, date) and cell.year == 1900:
+        return datetime.fromisoformat(cell.isoformat()) - _DAY_ZERO
+    if isinstance(cell, ErrorValue):
+        return cell.value if means_no_number(cell.value) else "#N/A"
+    return str(cell).lower() if isinstance(cell, bool) else cell
+
+
+def _shown(cell: Any) -> str:
+    """A cell as it would be typed."""
+    if type(cell) in (str, float):
+        return spelt(cell)
+    if isinstance(cell, timedelta):
+        minutes, seconds = divmod(round(abs(cell).total_seconds()), 60)
+        return f"{'-' * (cell < timedelta())}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+    if isinstance(cell, _NoResult):
+        return "#N/A"
+    return str(cell) if isinstance(cell, time) else spelt(_plain(cell))
+
+
+@contextmanager
+def _reading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except PasswordError:
+        raise LeastwiseError(
+            f"{name} is locked by a password. Save a copy without one.", code="locked_file"
+        ) from None
+    except (LeastwiseError, MemoryError, KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:  # Three libraries, of which one may panic.
+        raise LeastwiseError(
+            f"{name} is damaged, cut short or not a workbook ({first_line(error)}). "
+            "Save it again as .xlsx or .csv.",
+            code="damaged_file",
+        ) from None
+
+
+def _load(content: bytes, file: str, wanted: str | None) -> tuple[Grid, Markup, str]:
+    """A sheet's cells and markup, and which sheet it is if that was our choice."""
+    book = CalamineWorkbook.from_filelike(BytesIO(content))
     names = book.sheet_names
-    if wanted is None:
-        return max(range(len(names)), key=lambda at: _promise(book, at)) if names[1:] else 0
+    if wanted is None and len(names) > 1:
+        _, at, grid = max(_candidates(book), key=lambda each: each[0])
+        return grid, read_markup(content, names[at]), f"{at + 1} of {len(names)}"
+    at = 0 if wanted is None else _named(names, file, wanted)
+    with ThreadPoolExecutor(1) as pool:
+        markup = pool.submit(read_markup, content, names[at])
+        return _grid(book, at), markup.result(), ""
+
+
+def _grid(book: CalamineWorkbook, at: int) -> Grid:
+    sheet = book.get_sheet_by_index(at, load_merged_cells=False)
+    return sheet.to_python(skip_empty_area=False, preserve_errors=True, empty_as_none=True)
+
+
+def _candidates(book: CalamineWorkbook) -> Iterator[tuple[tuple[bool, int], int, Grid]]:
+    """Each sheet, ranked by whether it is on show and by how many numbers it has."""
+    for at, about in enumerate(book.sheets_metadata):
+        grid = _grid(book, at) if about.typ == SheetTypeEnum.WorkSheet else []
+        others = [c for row in grid for c in row if type(c) is not float]
+        words = sum(
+            c is None or (type(c) is str and not _STARTS_WITH_DIGIT.match(c)) for c in others
+        )
+        numbers = sum(map(len, grid)) - words
+        yield (about.visible == SheetVisibleEnum.Visible and numbers > 0, numbers), at, grid
+
+
+def _named(names: list[str], file: str, wanted: str) -> int:
+    """The sheet of this name or number."""
     for spellings in (names, map(normalised, names), map(str, range(1, len(names) + 1))):
         for at, spelling in enumerate(spellings):
             if spelling in (wanted, normalised(wanted)):
                 return at
-    known = listing([quoted(name) for name in names], most=12)
-    raise LeastwiseError(f"{file} has no sheet {quoted(wanted)}. Give --sheet one of {known}.")
-
-
-def _promise(book: fastexcel.ExcelReader, at: int) -> tuple[bool, int]:
-    try:
-        sheet = book.load_sheet(at, header_row=None, dtypes="string")
-    except fastexcel.FastExcelError:  # A chart has a sheet to itself, without cells.
-        return False, -1
-    filled = sum(int(cells.str.contains(r"^\W*\d").sum()) for cells in sheet.to_polars())
-    return sheet.visible == "visible" and filled > 0, filled
+    choices = [word for name in names for word in (" or ", Option("sheet", name))][1:]
+    raise LeastwiseError(
+        f"{file} has no sheet {quoted(wanted)}. Give ", *choices, ".", code="no_sheet", value=wanted
+    )
