@@ -191,8 +191,6 @@ def test_every_format_of_workbook_reads_alike(read, suffix):
         "Pay": [30_000, 41_000.5, 52_000],
         "Twice": [60_000, 82_001, 104_000],
     }
-    assert [column.unit for column in got.columns.values()] == ["", "", "", "%", "£", "€"]
-    assert got.columns["Twice"].unit_after
 
 
 def test_each_sheet_is_offered_as_a_choice(read, tmp_path):

@@ -15,6 +15,8 @@ from typing import IO, NamedTuple
 from xml.etree.ElementTree import Element, fromstring, iterparse
 from zipfile import ZipFile, is_zipfile
 
+from leastwise.tables.cells.numerals import numeral
+
 #: A currency or %, and whether it follows the number.
 Unit = tuple[str, bool]
 
@@ -23,10 +25,6 @@ _PERCENT: Unit = ("%", True)
 _SYMBOLS = {"USD": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "INR": "₹"}
 # A locale's currency, quoted text, any other bracket, a space as wide as a sign, one character.
 _FORMAT_PIECE = re.compile(r'\[\$([^\]-]*)[^\]]*\]|"([^"]*)"|\[[^\]]*\]|[_*].|\\?(.)')
-_CURRENCY = re.compile(
-    "[A-Z]{0,2}[$£€¥₹₩₪₫₱₺₽฿￥]|kr|zł|Kč|Ft|円|元"
-    "|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|ZAR|BRL|MXN|SGD|HKD|AED"
-)
 
 
 class Merge(NamedTuple):
@@ -73,8 +71,9 @@ def unit_of(code: str) -> Unit | None:
         else:
             before += text
     for text, follows in ((before, False), (after, True)):
-        if _CURRENCY.fullmatch(text := text.strip(" \xa0()-+.")):
-            return text, follows
+        # Only a currency can stand before a number.
+        if (found := numeral(text.strip(" \xa0()-+.") + " 1")) and found.unit:
+            return found.unit, follows
     return None
 
 
