@@ -72,7 +72,7 @@ def unit_of(code: str) -> Unit | None:
             before += text
     for text, follows in ((before, False), (after, True)):
         # Only a currency can stand before a number.
-        if (found := numeral(text.strip(" \xa0()-+.") + " 1")) and found.unit:
+        if (found := numeral(text.strip(" \xa0()-+.") + " 1")) and found.unit not in ("", "%"):
             return found.unit, follows
     return None
 
