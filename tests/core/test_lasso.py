@@ -51,8 +51,8 @@ def test_every_answer_and_every_point_of_a_path_is_optimal(seed, shape, correlat
     for size, slopes in zip(grid, penalty.path(Centred.of(gram), grid), strict=True):
         intercept = y.mean() - X.mean(axis=0) @ slopes
         assert violation(X, y, np.append(intercept, slopes), size, penalty) < 1e-10
-    best = penalty.solve(gram, grid[7])
-    assert max(best.violation, violation(X, y, best.coefficients, grid[7], penalty)) < 1e-12
+    best, claimed = penalty.solve(gram, grid[7])
+    assert max(claimed, violation(X, y, best.coefficients, grid[7], penalty)) < 1e-12
     assert best.rss == pytest.approx(
         np.sum((y - best.coefficients[0] - X @ best.coefficients[1:]) ** 2)
     )
@@ -66,14 +66,14 @@ def test_a_path_starts_at_the_least_penalty_that_keeps_nothing():
 
 def test_of_two_equal_columns_the_first_is_kept():
     X, y = rows(2, 50, 3)
-    slopes = Penalty().solve(gram_of(np.column_stack([X, 3 * X + 1]), y), 1e-3).coefficients[1:]
+    slopes = Penalty().solve(gram_of(np.column_stack([X, 3 * X + 1]), y), 1e-3)[0].coefficients[1:]
     assert (slopes != 0).tolist() == [True] * 3 + [False] * 3
 
 
 def test_columns_far_from_zero_lose_nothing():
     X, y = rows(3, 50, 4)
     X = np.round(X * 1024) / 1024
-    near, far = (Penalty().solve(gram_of(X + shift, y), 0.01) for shift in (0, 2.0**30))
+    near, far = (Penalty().solve(gram_of(X + shift, y), 0.01)[0] for shift in (0, 2.0**30))
     assert far.coefficients[1:] == pytest.approx(near.coefficients[1:], rel=1e-11)
 
 
@@ -82,7 +82,7 @@ def test_held_out_errors_are_those_of_refitting(intercept):
     X, y = rows(4, 60, 4)
     X[20:, 0] = 7
     parts = [Centred.of(gram_of(X[at : at + 20], y[at : at + 20], intercept)) for at in (0, 20, 40)]
-    refit = Penalty().solve(gram_of(X[20:], y[20:], intercept), 0.05).coefficients
+    refit = Penalty().solve(gram_of(X[20:], y[20:], intercept), 0.05)[0].coefficients
     expected = np.sum((y[:20] - refit[0] - X[:20] @ refit[1:]) ** 2)
     assert Penalty().held_out([(parts[1:], parts[0])], np.array([0.05])) == pytest.approx(expected)
     assert pooled(parts[1:]).varies.tolist() == [False, True, True, True, True]

@@ -122,12 +122,14 @@ def by_scikit_learn(dataset: Dataset, exact: Result) -> Entry:
     weights, X, y = table[:, 0], table[:, 1:-1], table[:, -1]
     if not X.size:
         X = np.zeros((len(y), 1))
-    penalty = exact_part(exact.estimator).penalty
-    model = Ridge(penalty) if penalty else LinearRegression()
+    solver = exact_part(exact.estimator)
+    model = Ridge(solver.penalty) if solver.penalty else LinearRegression()
+    scales = np.sqrt(solver.penalties(exact.gram) / solver.penalty) if solver.penalty else 1
+    X /= scales
     model.set_params(fit_intercept=intercept).fit(X, y, weights if exact.design.weights else None)
     seconds = perf_counter() - started
     rss, tss = float(weights @ (y - model.predict(X)) ** 2), float(exact.solution.tss)
-    coefficients = np.append(model.intercept_, model.coef_)[: len(exact.solution.kept)]
+    coefficients = np.append(model.intercept_, model.coef_ / scales)[: len(exact.solution.kept)]
     kept = np.arange(len(coefficients)) >= exact.coding.first
     moved = exact.solution.moved_to(coefficients, rss)
     line = replace(exact, solution=replace(moved, kept=kept, relations=moved.relations[:, :0]))

@@ -38,7 +38,8 @@ def _instructive(fit: Result) -> GradientDescent:
     first = fit.coding.first
     if len(fit.coding.names) > 2:
         return GradientDescent()
-    matrix = fit.gram.penalised(exact_part(fit.estimator).penalty).matrix.hi[first:-1, first:-1]
+    system = fit.gram.penalised(exact_part(fit.estimator).penalties(fit.gram))
+    matrix = system.matrix.hi[first:-1, first:-1]
     least, most = np.linalg.eigvalsh(matrix)[[0, -1]] * 2 / fit.n
     if not 0 < most < least * _MOST_TEXTBOOK_STEPS / 100:
         return GradientDescent()
@@ -48,7 +49,7 @@ def _instructive(fit: Result) -> GradientDescent:
 
 def least_loss(fit: Result, solver: GradientDescent, run: Descent) -> float:
     """The loss at the exact solution, on the run's scale."""
-    system = fit.gram.penalised(exact_part(fit.estimator).penalty)
+    system = fit.gram.penalised(exact_part(fit.estimator).penalties(fit.gram))
     best = np.append(np.zeros(fit.coding.first), run.optimum)
     return max(float(system.misfit(best)[0]), 0.0) * loss_factor(solver.loss) / fit.n
 

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import Any, Generic, TypeVar, cast
 
 from leastwise.errors import LeastwiseError, Problem
 from leastwise.estimators.descent import Descent
+from leastwise.estimators.lasso import Lasso, Path
 from leastwise.model.notes import all_notes
 from leastwise.model.opening import open_new_rows
 from leastwise.model.result import Result, TermEstimate
@@ -69,6 +71,17 @@ class Fit(Displayed):
     def ridge(self) -> float | None:
         """The penalty, given or chosen."""
         return self._result.estimator.to_dict().get("ridge")
+
+    @property
+    def lasso(self) -> float | None:
+        """The penalty, given or chosen."""
+        return self._result.estimator.to_dict().get("lasso")
+
+    @cached_property
+    def path(self) -> Path | None:
+        """A lasso's coefficients and error at about 100 penalties."""
+        estimator = self._result.estimator
+        return estimator.path(self._result) if isinstance(estimator, Lasso) else None
 
     @property
     def notes(self) -> list[Problem]:

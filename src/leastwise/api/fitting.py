@@ -45,7 +45,8 @@ def fit(data: Any, spec: Spec) -> Fit:
     Give a formula such as `"Salary ~ Years + Department"`, or a `target` and `features`. By default
     the target is the last column and the predictors are the other usable ones.
 
-    `weights` and `cluster` name columns. `ridge` is a penalty, or "cv" to choose one. `se` is "HC0"
+    `weights` and `cluster` name columns. `ridge` and `lasso` are penalties, or "cv" to choose one;
+    `l1_ratio` and `standardize` shape them. `quantile` fits one in place of the mean. `se` is "HC0"
     to "HC3" for robust errors. `exclude` lists rows to leave out, by their value in the `id` column
     or as "line 61". `scheduler` is a Dask address or client, whose workers then read the files.
     The other keywords say how to read a file, as `missing=["-200"]` does.

@@ -126,9 +126,12 @@ class Gram:
             plain=self.plain,
         )
 
-    def penalised(self, penalty: float) -> Gram:
-        """The products whose least-squares solution is ridge's, the intercept unpenalised."""
-        if not penalty:
+    def penalised(self, penalty: float | Array) -> Gram:
+        """The products whose least-squares solution is ridge's, the intercept unpenalised.
+
+        The penalty may differ by slope.
+        """
+        if not np.any(penalty):
             return self
         matrix, slopes = self.matrix.apply(np.copy), np.arange(1, self.size)
         matrix[..., slopes, slopes] = matrix[..., slopes, slopes] + DD(np.array(penalty))

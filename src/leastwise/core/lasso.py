@@ -7,34 +7,23 @@ and, if the columns are standardised, β is measured in their standard deviation
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from leastwise.core import vouching
 from leastwise.core.centred import Centred, pooled
 from leastwise.core.compiled.active_set import follow_path
 from leastwise.core.dd import Array
 from leastwise.core.gram import Gram
+from leastwise.core.solution import Solution
+from leastwise.core.solve import solution_at
 from leastwise.core.threads import ordered_map
 
 #: The most by which an answer may miss its optimality conditions, in correlations.
-TOLERANCE = 1e-10
+TOLERANCE = 1e-9
 _INTERPRETED_WORK = 2_000
 _LEAST_L1_RATIO = 1e-3
-
-
-@dataclass(frozen=True, eq=False)
-class Optimum:
-    """`coefficients` has the intercept's place first.
-
-    `violation` is the most by which they miss the optimality conditions, in correlations with the
-    target. `amplification` is about the norm of the inverse of the kept columns' correlations.
-    """
-
-    coefficients: Array
-    rss: float
-    violation: float
-    amplification: float
 
 
 @dataclass(frozen=True)
@@ -65,21 +54,39 @@ class Penalty:
 
         return np.array(list(ordered_map(errors, splits)))
 
-    def solve(self, gram: Gram, penalty: float) -> Optimum:
-        """The optimum, refined and checked against the products in double-double."""
+    def solve(self, gram: Gram, penalty: float) -> tuple[Solution, float]:
+        """The optimum, refined in double-double, and how far it misses its optimality conditions.
+
+        A slope that is left out is a kept zero. The factor is that of the other slopes.
+        """
         problem = _Problem(self, Centred.of(gram))
         slopes = problem.follow(np.array([penalty]))[0]
-        active, root = problem.active, problem.inverse_root()
+        active, root = problem.inverse_root()
         for steps_left in (2, 1, 0):
             rss, pulls = problem.pulls(gram, slopes, penalty)
-            step = (root @ pulls[active]) @ root
+            step = root @ (pulls[active] @ root)
             if not steps_left or (np.abs(step) <= 4e-16 * np.abs(slopes[active])).all():
                 break
             moved = slopes[active] + step
             slopes[active] = np.where(moved * slopes[active] > 0, moved, 0)
+        factor = np.zeros((gram.size, gram.size))
+        factor[np.ix_(1 + active, 1 + active)] = root * problem.shrink[active, None]
         coefficients = with_intercept(problem.rows, slopes * problem.units)
-        amplification = float(np.einsum("ij,ij->j", root, root).sum())
-        return Optimum(coefficients, rss, float(np.abs(pulls).max(initial=0)), amplification)
+        return _solution(gram, coefficients, factor, rss), float(np.abs(pulls).max(initial=0))
+
+
+def _solution(gram: Gram, coefficients: Array, factor: Array, rss: float) -> Solution:
+    if gram.intercept:
+        factor[0] = -gram.means.hi[:-1] @ factor
+        factor[0, 0] = 1 / gram.norms[0]
+    kept = np.arange(gram.size) >= 1 - gram.intercept
+    solution = solution_at(gram, coefficients, kept, factor, factor[:, :0], np.array(rss))
+    if not (gram.roughness.any() and coefficients[1:].any()):
+        return solution
+    used = replace(solution, kept=coefficients != 0)
+    with np.errstate(all="ignore"):
+        vouched = vouching.vouches(gram, used, vouching.inverse_norm(gram, factor))
+    return replace(solution, vouched=vouched)
 
 
 def with_intercept(rows: Centred, slopes: Array) -> Array:
@@ -131,9 +138,11 @@ class _Problem:
         self.active, self._factor = active[:count], factor[:count, :count]
         return path[len(lead) :]
 
-    def inverse_root(self) -> Array:
-        """R, where RᵀR is the inverse of the active columns' system at the last penalty."""
-        return np.linalg.inv(np.tril(self._factor))
+    def inverse_root(self) -> tuple[Array, Array]:
+        """The active columns in order, and the upper triangular F with FFᵀ = their system⁻¹."""
+        order = np.argsort(self.active)
+        triangle = np.linalg.qr(np.tril(self._factor)[order].T, mode="r")
+        return self.active[order], np.triu(np.linalg.inv(triangle))
 
     def pulls(self, gram: Gram, slopes: Array, penalty: float) -> tuple[float, Array]:
         """The RSS, and the part of each column's pull that its penalty does not hold."""

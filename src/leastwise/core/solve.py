@@ -18,18 +18,18 @@ from leastwise.core.threads import one_blas_thread
 _SMALL = 128
 
 
-def solve(gram: Gram, penalty: float = 0.0) -> Solution:
+def solve(gram: Gram, penalty: float | Array = 0.0) -> Solution:
     """Minimise RSS + penalty·‖slopes‖². `vouched` says if the moments carry the promised digits."""
     system = gram.penalised(penalty)
     solution = _by_cholesky(system) or _by_elimination(system)
-    if not penalty:
+    if not np.any(penalty):
         return solution
     return replace(solution, rss=np.array(gram.misfit(solution.coefficients)[0]))
 
 
-def solve_if_vouched(gram: Gram, penalty: float = 0.0) -> Solution | None:
+def solve_if_vouched(gram: Gram, penalty: float | Array = 0.0) -> Solution | None:
     """As `solve`, but None, and quickly, where the rows had better be read again precisely."""
-    if not penalty and gram.roughness.any():
+    if not np.any(penalty) and gram.roughness.any():
         return _by_cholesky(gram)
     solution = solve(gram, penalty)
     return solution if solution.vouched else None
@@ -69,7 +69,7 @@ def _by_elimination(gram: Gram) -> Solution:
     relations = directions[..., :-1, :-1]
     if relations.ndim == 2:
         relations = relations[:, 1:][:, dropped]
-    solution = _solution(gram, 0.0 - directions[..., :-1, -1], kept, factor, relations, rss)
+    solution = solution_at(gram, 0.0 - directions[..., :-1, -1], kept, factor, relations, rss)
     rough = gram.roughness.any(axis=-1)
     if not rough.any():
         return solution
@@ -120,7 +120,7 @@ def _from_factor(gram: Gram, kept: Array, factor: Array) -> Solution | None:
     perfect = not rss > (noise[-1] + np.abs(coefficients) @ noise[:-1]) ** 2
     if perfect or not _independent(noise[:-1], factor):
         return None
-    solution = _solution(gram, coefficients, kept, factor, relations, np.array(rss))
+    solution = solution_at(gram, coefficients, kept, factor, relations, np.array(rss))
     return solution if not rough or vouching.vouches(gram, solution, inverse_norm) else None
 
 
@@ -143,7 +143,7 @@ def _inverse_root(squares: Array) -> Array:
     return np.asarray(lapack.dtrtri(lower, lower=True, overwrite_c=True)[0].T)
 
 
-def _solution(
+def solution_at(
     gram: Gram,
     coefficients: Array,
     kept: Array,

@@ -10,6 +10,7 @@ from typing import Any, Self
 import msgspec
 import numpy as np
 
+from leastwise.core.centred import Centred
 from leastwise.core.gram import Gram
 from leastwise.core.moments import Moments
 from leastwise.core.solution import Solution
@@ -86,6 +87,11 @@ class Estimator(msgspec.Struct, frozen=True, eq=False, forbid_unknown_fields=Tru
         return False
 
     @property
+    def selects(self) -> bool:
+        """Whether a coefficient of zero means that it left the term out."""
+        return False
+
+    @property
     def merges(self) -> bool:
         """Whether moments alone give the fit on more rows."""
         return False
@@ -115,10 +121,19 @@ class Estimator(msgspec.Struct, frozen=True, eq=False, forbid_unknown_fields=Tru
 
 def splits(coding: Coding, by_fold: Moments) -> Iterator[tuple[int, Gram, Gram]]:
     """For each fold with rows: its number, the Gram matrix of all other rows, and its own."""
-    filled = np.flatnonzero(by_fold.counts[0]).tolist()
-    if len(filled) < 2:
-        raise LeastwiseError("There are too few rows to cross-validate. Use more rows.")
-    for fold in filled:
+    for fold in _filled(by_fold):
         # Adding the others, not subtracting from the total, keeps an absent level exactly zero.
         rest, own = by_fold.pooled(without=fold), by_fold.group(fold)
         yield fold, gram_of(coding, rest).group(0), gram_of(coding, own).group(0)
+
+
+def centred_folds(coding: Coding, by_fold: Moments) -> list[Centred]:
+    """The products of each fold that has rows."""
+    return [Centred.of(gram_of(coding, by_fold.group(at)).group(0)) for at in _filled(by_fold)]
+
+
+def _filled(by_fold: Moments) -> list[int]:
+    filled: list[int] = np.flatnonzero(by_fold.counts[0]).tolist()
+    if len(filled) < 2:
+        raise LeastwiseError("There are too few rows to cross-validate. Use more rows.")
+    return filled

@@ -123,7 +123,7 @@ class ByDescent(Estimator, frozen=True, tag="descent"):
         if (found := self.exact.estimate(evidence)) is None:
             return None
         exact, best = found
-        reached, run = _descend(self.solver, evidence, exact.penalty, best)
+        reached, run = _descend(self.solver, evidence, exact.penalties(evidence.gram), best)
         return msgspec.structs.replace(self, exact=exact, run=run), reached
 
     def covariance(self, spec: Spec) -> Covariance:
@@ -159,7 +159,7 @@ def exact_part(estimator: Estimator) -> LeastSquares | Ridge:
 
 
 def _descend(
-    solver: GradientDescent, evidence: Evidence, penalty: float, best: Solution
+    solver: GradientDescent, evidence: Evidence, penalty: float | Array, best: Solution
 ) -> tuple[Solution, Descent]:
     """The exact solution, `best`, supplies the rank and judges the result; it never steers."""
     gram, first = evidence.gram, evidence.coding.first

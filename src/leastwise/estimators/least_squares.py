@@ -25,6 +25,9 @@ class LeastSquares(Estimator, frozen=True, tag="least squares"):
         solution = (solve if evidence.final else solve_if_vouched)(evidence.gram)
         return None if solution is None else (self, solution)
 
+    def penalties(self, gram: Gram) -> float:
+        return 0.0
+
     def covariance(self, spec: Spec) -> Covariance:
         return choose_covariance(spec)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
-from leastwise.errors import LeastwiseError
+from leastwise.errors import LeastwiseError, Option
 from leastwise.spec.declaring import need_known, option
 from leastwise.spec.descent import GradientDescent
 from leastwise.spec.reading import ReadOptions
@@ -22,6 +22,11 @@ class Method:
 
     intercept: bool = option(True, "Without one, the fit goes through zero.", entry="switch")
     ridge: Penalty = option(None, "A ridge penalty, or cv to choose one.", "ALPHA", "penalty")
+    lasso: Penalty = option(None, "A lasso penalty, or cv to choose one.", "ALPHA", "penalty")
+    l1_ratio: float = option(1.0, "The lasso's share; below 1, an elastic net.", "SHARE", "number")
+    standardize: bool | None = option(
+        None, "Penalise in standard deviations; default on for lasso only.", entry="switch"
+    )
     se: str | None = option(None, "Robust errors: HC0 to HC3.", "KIND")
     solver: Solver = option("exact", "Solve exactly (default) or by descent.", "exact|gd")
 
@@ -56,6 +61,19 @@ class Spec(ReadOptions, Method, Roles):
             raise LeastwiseError(
                 f'The solver is "exact", "gd" or a GradientDescent, not {self.solver!r}.'
             )
+        if self.standardize not in (None, True, False):
+            raise LeastwiseError(f"standardize is True or False, not {self.standardize!r}.")
+        if self.lasso is None and self.l1_ratio != 1:
+            raise _needs_penalty("l1_ratio")
+        if self.lasso is None and self.ridge is None and self.standardize:
+            raise _needs_penalty("standardize")
+
+    def refuse_beside(self, name: str, *others: str) -> None:
+        """For an estimator's option, and those of `Method` that it cannot honour."""
+        for other in others:
+            if getattr(self, other) not in (None, 0, getattr(Method, other)):
+                both = Option(name), " cannot be used with ", Option(other)
+                raise LeastwiseError(*both, ". Leave out one or the other.", code="clash")
 
     @staticmethod
     def given(formula: str | None = None, **options: Any) -> "Spec":
@@ -72,3 +90,12 @@ class Spec(ReadOptions, Method, Roles):
         if isinstance(self.solver, GradientDescent):
             return self.solver
         return GradientDescent() if self.solver == "gd" else None
+
+
+def _needs_penalty(name: str) -> LeastwiseError:
+    return LeastwiseError(
+        Option(name),
+        " shapes a penalty, and there is none. Add one, as ",
+        Option("lasso", "cv"),
+        ".",
+    )

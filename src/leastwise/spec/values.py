@@ -3,7 +3,7 @@
 from numbers import Integral, Real
 from typing import Literal, get_args
 
-from leastwise.errors import LeastwiseError
+from leastwise.errors import LeastwiseError, Option
 
 Loss = Literal["mse", "half-mse"]
 
@@ -27,3 +27,22 @@ def checked_level(level: object) -> float:
     if not (isinstance(level, Real) and 0 < float(level) < 1):
         raise LeastwiseError(f"The level must lie between 0 and 1, as 0.95 does; not {level}.")
     return float(level)
+
+
+def checked_penalty(name: str, given: object) -> float | Literal["cv"]:
+    """Zero if there is none."""
+    if isinstance(given, str) and given.lower() == "cv":
+        return "cv"
+    if given is None:
+        return 0.0
+    if not (isinstance(given, Real) and 0 <= float(given) < 1e250):
+        raise LeastwiseError(f'The {name} penalty is a number, 0 or more, or "cv"; not {given!r}.')
+    return float(given)
+
+
+def checked_share(name: str, given: object, ends: bool) -> float:
+    """A number between 0 and 1, which may be one of them if `ends`."""
+    if not (isinstance(given, Real) and (0 < float(given) < 1 or (ends and given in (0, 1)))):
+        span = "lie from 0 to 1" if ends else "lie between 0 and 1"
+        raise LeastwiseError(Option(name), f" must {span}, as 0.75 does; not {given!r}.")
+    return float(given)

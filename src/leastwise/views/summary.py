@@ -20,6 +20,7 @@ _MOST_ROWS = 60
 def equation(fit: Result, most: int = 12, without: Collection[str] = ()) -> str:
     """`Salary = 25,792.20 + 9,449.96 × Years`."""
     terms = [(n, v) for n, v in fit.coefficients.items() if v is not None and n not in without]
+    terms = [(name, value) for name, value in terms if value or not fit.estimator.selects]
     text = ""
     for index, (name, value) in enumerate(terms[:most]):
         sign = (" − " if value < 0 else " + ") if index else "−" * (value < 0)
@@ -47,6 +48,8 @@ def percent(value: float | None) -> str:
 def coefficient_cells(fit: Result, level: float = 0.95) -> Cells:
     """The coefficient table, header first, without the columns that are undefined throughout."""
     terms = fit.term_estimates(level)
+    if fit.estimator.selects:
+        terms = [term for term in terms if term.estimate] or terms
     columns = {
         "Term": [term.name for term in terms],
         "Estimate": ["dropped" if t.estimate is None else figure(t.estimate) for t in terms],
@@ -89,6 +92,7 @@ def as_dict(fit: Result, level: float = 0.95) -> dict[str, Any]:
         **{name: getattr(fit, name) for name in _SCALARS},
         "df_residual": fit.stated_df,
         "ridge": None,
+        "lasso": None,
         "level": level,
         "baselines": fit.baselines,
         "terms": [dict(vars(term)) for term in fit.term_estimates(level)],

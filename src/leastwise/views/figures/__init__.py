@@ -10,6 +10,7 @@ from leastwise.analysis.paths import descended, milestones
 from leastwise.errors import LeastwiseError
 from leastwise.output import StrPath, atomic, refuse_to_overwrite
 from leastwise.views.figures import canvas, diagnostics, fitted, solvers
+from leastwise.views.figures.path import path as lasso_path
 from leastwise.views.figures.scene import Scene
 from leastwise.views.figures.tables import save_tables, table_figure
 from leastwise.wording import listing
@@ -23,6 +24,7 @@ _PANELS = {
     "effects": fitted.effects,
     "coefficients": diagnostics.coefficients,
     "diagnostics": diagnostics.diagnostics,
+    "path": lasso_path,
     "learning": solvers.learning,
     "descent": solvers.descent,
     "compare": solvers.compare,
@@ -32,7 +34,7 @@ KINDS = tuple(_PANELS)
 
 def plot(scene: Scene, kind: str, ax: Any = None, path: StrPath | None = None) -> Figure:
     if kind not in KINDS:
-        raise LeastwiseError(f"There is no figure called {kind!r}. There are {listing(KINDS, 9)}.")
+        raise LeastwiseError(f"There is no figure called {kind!r}. There are {listing(KINDS, 20)}.")
     inputs, form = scene.dataset.table.paths, None
     if path is not None:
         refuse_to_overwrite(path, inputs)
