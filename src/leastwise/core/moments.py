@@ -10,6 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain, combinations_with_replacement
 from math import prod
 from typing import NamedTuple
@@ -19,12 +20,14 @@ import numpy as np
 from leastwise.core import precise
 from leastwise.core.columns import COMPILED_FROM_CELLS, Columns, unbuffered
 from leastwise.core.dd import DD, Array
+from leastwise.core.few_rows import FewRows
 from leastwise.core.groups import products_by_key, sorted_runs
 from leastwise.core.threads import ordered_map
 
 #: Up to this many cells the precise kernel is promised.
 FAST_FROM_CELLS = 1_000_000
 _LARGE_GROUP_CELLS = 20_000
+_MOST_FOLDS = 20
 
 
 class Part(NamedTuple):
@@ -64,10 +67,15 @@ class Moments:
     def rows(self) -> int:
         return int(self.counts[0].sum())
 
+    @cached_property
+    def squares(self) -> Array:
+        """Each group's sums of squares of the numeric columns."""
+        plain = self.tables[0, 0]
+        return plain.squares() if isinstance(plain, FewRows) else plain.hi.diagonal(0, 1, 2)
+
     @property
     def finite(self) -> bool:
-        squares = self.tables[0, 0].hi.diagonal(0, 1, 2)
-        return bool(np.isfinite(squares).all() and np.isfinite(self.log_weight).all())
+        return bool(np.isfinite(self.squares).all() and np.isfinite(self.log_weight).all())
 
     def level_counts(self, factor: str) -> Array:
         """Rows at each of `levels[factor]`, over all groups."""
@@ -108,9 +116,11 @@ class Moments:
         chosen = np.arange(len(self.groups)) != without
 
         def added(table: DD) -> DD:
+            if isinstance(table, FewRows):
+                return table.pooled(chosen)
             if table.hi[0].size < COMPILED_FROM_CELLS:
-                return table[chosen].sum()
-            return precise.total([table[index] for index in np.flatnonzero(chosen)])
+                return table[chosen].sum()[None]
+            return precise.total([table[index] for index in np.flatnonzero(chosen)])[None]
 
         def total(array: Array) -> Array:
             return np.asarray(array[chosen].sum(axis=0, keepdims=True))
@@ -119,7 +129,7 @@ class Moments:
             parts=self.parts,
             groups=[""],
             levels=self.levels,
-            tables={pair: added(table)[None] for pair, table in self.tables.items()},
+            tables={pair: added(table) for pair, table in self.tables.items()},
             counts=[total(count) for count in self.counts],
             log_weight=total(self.log_weight),
             roughness=total(self.roughness),
@@ -221,7 +231,10 @@ def accumulate(
         return keys, (len(labels), *(len(factors[name].labels) for name in names))
 
     with unbuffered():
-        plain = _plain_moments(columns, weights, groups, fast)
+        if factor_parts or not _has_few_rows(columns, len(labels)):
+            plain = _plain_moments(columns, weights, groups, fast)
+        else:
+            plain = _few_rows(columns, weights, keyed(())[0], len(labels))
         tables, counts = {(0, 0): plain.table}, [plain.rows]
         for i, j in part_pairs(parts)[1:]:
             keys, shape = keyed(joint_factors(parts, (i, j)))
@@ -245,6 +258,19 @@ class _Plain(NamedTuple):
     roughness: Array
     low: Array
     high: Array
+
+
+def _has_few_rows(columns: Columns, groups: int) -> bool:
+    is_wide = 0 < columns.height < columns.width and columns.width**2 >= COMPILED_FROM_CELLS
+    return is_wide and groups <= _MOST_FOLDS and not (columns.residues or columns.is_sparse)
+
+
+def _few_rows(columns: Columns, weights: Array | None, keys: Array, size: int) -> _Plain:
+    values = np.hstack(columns.panels, dtype=np.float64)
+    table = FewRows(values, None if weights is None else weights.copy(), keys, size)
+    logs = np.zeros(size) if weights is None else np.bincount(keys, np.log(weights), size)
+    counts, roughness = np.bincount(keys, minlength=size), np.zeros((size, columns.width))
+    return _Plain(table, counts, logs, roughness, *table.summaries())
 
 
 def _plain_moments(

@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from leastwise.core import vouching
 from leastwise.core.columns import unbuffered
 from leastwise.core.dd import Array
+from leastwise.core.dual import solve_dual
 from leastwise.core.eliminate import eliminate
+from leastwise.core.few_rows import FewRows
 from leastwise.core.gram import Gram
 from leastwise.core.solution import Solution
 from leastwise.core.threads import one_blas_thread
@@ -20,6 +25,13 @@ _SMALL = 128
 
 def solve(gram: Gram, penalty: float | Array = 0.0) -> Solution:
     """Minimise RSS + penalty·‖slopes‖². `vouched` says if the moments carry the promised digits."""
+    if isinstance(rows := gram.matrix, FewRows) and np.ndim(penalty) == 0 and penalty:
+        in_full = partial(_from_products, gram, penalty)
+        return solve_dual(rows, gram.intercept, float(penalty), in_full) or in_full()
+    return _from_products(gram, penalty)
+
+
+def _from_products(gram: Gram, penalty: float | Array) -> Solution:
     system = gram.penalised(penalty)
     solution = _by_cholesky(system) or _by_elimination(system)
     if not np.any(penalty):
@@ -33,6 +45,15 @@ def solve_if_vouched(gram: Gram, penalty: float | Array = 0.0) -> Solution | Non
         return _by_cholesky(gram)
     solution = solve(gram, penalty)
     return solution if solution.vouched else None
+
+
+def solve_targets(grams: Iterable[Gram]) -> Iterator[Solution | None]:
+    """`solve_if_vouched` for models that differ only in the target, which share a factor."""
+    factored = None
+    for index, gram in enumerate(grams):
+        factored = factored if index else _factored(gram)
+        solution = factored and _from_factor(gram, factored)
+        yield solution if solution or gram.roughness.any() else _by_elimination(gram)
 
 
 def solve_submodel(gram: Gram, columns: Array) -> Solution:
@@ -78,9 +99,23 @@ def _by_elimination(gram: Gram) -> Solution:
     return replace(solution, vouched=~rough | vouched)
 
 
-@unbuffered()
 def _by_cholesky(gram: Gram) -> Solution | None:
-    """LAPACK's float64 factorisation, or None if that is not good enough for these products."""
+    """By LAPACK's float64 factorisation, or None if that is not good enough for these products."""
+    factored = _factored(gram)
+    return factored and _from_factor(gram, factored)
+
+
+class _Factored(NamedTuple):
+    """All of a solution that does not depend on the target."""
+
+    kept: Array
+    factor: Array
+    relations: Array
+    inverse_norm: Array
+
+
+@unbuffered()
+def _factored(gram: Gram) -> _Factored | None:
     size, spread = gram.size, gram.spread
     kept = (gram.norms > 0)[:-1] & ~(gram.constant[:-1] & gram.intercept)
     kept[0] = False
@@ -91,36 +126,37 @@ def _by_cholesky(gram: Gram) -> Solution | None:
             factor[live] = _inverse_root(spread[:-1, :-1][live])
     except np.linalg.LinAlgError:
         return None
-    with _sparing_threads(size):
-        return _from_factor(gram, kept, factor)
-
-
-def _from_factor(gram: Gram, kept: Array, factor: Array) -> Solution | None:
-    """`factor` is that of the centred slopes; the intercept's row is added here."""
-    size, spread = gram.size, gram.spread
-    inverse_norm, rough = vouching.inverse_norm(gram, factor), gram.roughness.any()
-    # Standard errors lose the digits of the inverse's norm. Wide models trade some for speed.
-    if not (rough or inverse_norm < (50 if size <= _SMALL else 1e5)):
-        return None
-    effects = spread[-1, :-1] @ factor
-    coefficients, rss = factor @ effects, spread[-1, -1] - effects @ effects
     relations = np.equal.outer(np.arange(size), 1 + np.flatnonzero(~kept[1:])).astype(np.float64)
-    if gram.intercept:
-        means = gram.means.hi
-        kept[0], coefficients[0] = True, means[-1] - means[:-1] @ coefficients
-        factor[0] = -means[:-1] @ factor
-        factor[0, 0] = 1 / gram.norms[0]
-        relations[0] = -means[:-1] @ relations
-    if not rough:
-        # One Newton step from a precise gradient restores the last digits.
-        rss, pull = gram.misfit(coefficients)
-        effects = pull @ factor
-        coefficients, rss = coefficients - factor @ effects, rss - effects @ effects
-    noise = gram.noise
-    perfect = not rss > (noise[-1] + np.abs(coefficients) @ noise[:-1]) ** 2
-    if perfect or not _independent(noise[:-1], factor):
-        return None
-    solution = solution_at(gram, coefficients, kept, factor, relations, np.array(rss))
+    with _sparing_threads(size):
+        inverse_norm = vouching.inverse_norm(gram, factor)
+        if gram.intercept:
+            means = gram.means.hi[:-1]
+            kept[0], factor[0], relations[0] = True, -means @ factor, -means @ relations
+            factor[0, 0] = 1 / gram.norms[0]
+        # Standard errors lose the digits of the inverse's norm. Wide models trade some for speed.
+        is_sound = gram.roughness.any() or inverse_norm < (50 if size <= _SMALL else 1e5)
+        if not (is_sound and _independent(gram.noise[:-1], factor)):
+            return None
+    return _Factored(kept, factor, relations, inverse_norm)
+
+
+@unbuffered()
+def _from_factor(gram: Gram, factored: _Factored) -> Solution | None:
+    (kept, factor, relations, inverse_norm), spread = factored, gram.spread
+    rough, noise = gram.roughness.any(), gram.noise
+    with _sparing_threads(gram.size):
+        effects = spread[-1, :-1] @ factor
+        coefficients, rss = factor @ effects, spread[-1, -1] - effects @ effects
+        if gram.intercept:
+            coefficients[0] = gram.means.hi[-1] - gram.means.hi[1:-1] @ coefficients[1:]
+        if not rough:
+            # One Newton step from a precise gradient restores the last digits.
+            rss, pull = gram.misfit(coefficients)
+            effects = pull @ factor
+            coefficients, rss = coefficients - factor @ effects, rss - effects @ effects
+        if not rss > (noise[-1] + np.abs(coefficients) @ noise[:-1]) ** 2:
+            return None
+        solution = solution_at(gram, coefficients, kept, factor, relations, np.array(rss))
     return solution if not rough or vouching.vouches(gram, solution, inverse_norm) else None
 
 
