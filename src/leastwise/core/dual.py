@@ -57,10 +57,8 @@ def solve_dual(
         kernel += np.multiply.outer(about.ones * kernel.diagonal().mean(), about.ones)
         kernel[np.diag_indices(len(kernel))] += penalty
         root, failed = lapack.dpotrf(kernel.T)
-        if (
-            failed
-            or not lapack.dpocon(root, lapack.dlange("1", kernel.T))[0] * _WORST_CONDITION > 1
-        ):
+        norm = np.abs(kernel).sum(axis=0).max()
+        if failed or not lapack.dpocon(root, norm)[0] * _WORST_CONDITION > 1:
             return None
         duals, slopes, misfit = np.zeros(len(target)), np.zeros(predictors.shape[1]), target
         for _ in range(2):
