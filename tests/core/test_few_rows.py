@@ -40,9 +40,9 @@ def test_wide_ridge_has_its_thirteen_digits(weighted, intercept, shift, outsize)
     fit = lw.fit_arrays(X, y, ridge=3.0, weights=weights if weighted else None, intercept=intercept)
     exact, rss = exact_ridge(X, y, weights**weighted, 3.0, intercept)
     scales = np.append(0, X.std(axis=0))
-    error = np.abs(fit.solution.coefficients - exact) * scales
+    error = np.abs(fit._result.solution.coefficients - exact) * scales
     assert error.max() <= 1e-13 * np.abs(exact * scales).max()
-    assert fit.solution.coefficients[0] == pytest.approx(exact[0], rel=1e-10)
+    assert fit._result.solution.coefficients[0] == pytest.approx(exact[0], rel=1e-10)
     assert fit.rss == pytest.approx(rss, rel=1e-9)
     estimates = fit.predict(X)["estimate"].to_numpy()
     np.testing.assert_allclose(weights**weighted @ (y - estimates) ** 2, rss, rtol=1e-6)
@@ -53,9 +53,11 @@ def test_a_wide_fit_does_not_change_with_its_input_and_hands_on_no_rows(tmp_path
     fit, z = lw.fit_arrays(X, y, ridge=2.0), np.column_stack([np.ones(12), X, y])
     cell = X[0, :2].tobytes()
     X[:] = 0
-    np.testing.assert_allclose(fit.gram.matrix.hi, z.T @ z, atol=1e-9)
+    np.testing.assert_allclose(fit._result.gram.matrix.hi, z.T @ z, atol=1e-9)
     inverse = np.linalg.inv(z[:, :-1].T @ z[:, :-1] + np.diag([0] + [2.0] * 450))
-    np.testing.assert_allclose(fit.solution.factor @ fit.solution.factor.T, inverse, atol=1e-6)
+    np.testing.assert_allclose(
+        fit._result.solution.factor @ fit._result.solution.factor.T, inverse, atol=1e-6
+    )
     assert cell not in (pickled := pickle.dumps(fit))
     assert pickle.loads(pickled).coefficients == fit.coefficients
     fit.save(tmp_path / "model.json")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from copy import copy
 
 import numpy as np
 
@@ -35,7 +36,7 @@ class Projection:
 
         Both arrays have one of our rows to a column.
         """
-        width, places = rows.columns.width, self._places(rows, window)
+        width, places = rows.columns.width, self.places(rows, window)
         step = max(256, _CHUNK_CELLS // max(width, len(self.matrix)))
         first, stop, _ = window.indices(rows.columns.height)
         for start in range(first, stop, step):
@@ -53,7 +54,13 @@ class Projection:
         parts = [image for _, _, image in self.chunks(rows)]
         return np.hstack([np.empty((len(self.matrix), 0)), *parts])
 
-    def _places(self, rows: Rows, window: slice) -> list[tuple[int, Array]]:
+    def turned(self, turn: Array) -> Projection:
+        """This projection, and then the matrix `turn`."""
+        turned = copy(self)
+        turned.matrix, turned.plain = turn @ self.matrix, turn @ self.plain
+        return turned
+
+    def places(self, rows: Rows, window: slice = slice(None)) -> list[tuple[int, Array]]:
         """For each numeric column of each factor part, the coefficient that each row meets."""
         levels = {
             name: self.coding.level_indices(name, keys.labels)[keys.codes[window]]
@@ -74,6 +81,11 @@ def estimates(coding: Coding, solution: Solution, basis: bool = False) -> Projec
         matrix = np.hstack([matrix, solution.factor])
         at_centre = np.append(at_centre, solution.centre_row)
     return Projection(coding, solution.centre, matrix, at_centre)
+
+
+def orthonormal(coding: Coding, solution: Solution) -> Projection:
+    """To the row in the orthonormal basis."""
+    return Projection(coding, solution.centre, solution.factor, solution.centre_row)
 
 
 class Span:

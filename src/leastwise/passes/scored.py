@@ -12,6 +12,8 @@ from leastwise.design.rows import Rows
 from leastwise.errors import LeastwiseError
 from leastwise.passes import projection
 from leastwise.passes.estimate import Estimate
+from leastwise.passes.keyed import KeyedSums
+from leastwise.passes.lengths import Lengths
 from leastwise.wording import counted
 
 # A row whose leverage is this near 1 is fitted by a coefficient of its own.
@@ -38,13 +40,15 @@ class Scored:
 
     def bases(self) -> Iterator[tuple[slice, Array]]:
         """Runs of rows in the orthonormal basis, one row to a column, not yet weighted."""
-        return ((run, image[1:]) for run, _, image in self._scorer.basis.chunks(self.rows))
+        return ((run, image) for run, _, image in self._scorer.basis.chunks(self.rows))
+
+    def sums_by(self, keys: Array, count: int, pulls: Array) -> KeyedSums:
+        """Σ pull × row for each key, at a cost of only the rows' non-zero terms."""
+        return KeyedSums.of(self._scorer.line, self.rows, keys, count, pulls)
 
     @cached_property
     def leverage(self) -> Array:
-        leverage = np.empty(len(self.actual))
-        for run, z in self.bases():
-            leverage[run] = np.einsum("ij,ij->j", z, z) * self.weights[run]
+        leverage: Array = self._scorer.lengths.of(self.rows) * self.weights
         leverage[leverage > LEVERAGE_ONE] = 1
         return leverage
 
@@ -78,7 +82,14 @@ class Scorer:
     def __init__(self, fit: Estimate) -> None:
         self.fit = fit
         self.line = projection.estimates(fit.coding, fit.solution)
-        self.basis = projection.estimates(fit.coding, fit.solution, basis=True)
+
+    @cached_property
+    def basis(self) -> projection.Projection:
+        return projection.orthonormal(self.fit.coding, self.fit.solution)
+
+    @cached_property
+    def lengths(self) -> Lengths:
+        return Lengths(self.basis)
 
     def __call__(self, rows: Rows) -> Scored:
         return Scored(self, rows)
