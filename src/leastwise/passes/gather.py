@@ -17,6 +17,8 @@ from leastwise.design.limits import MOST_GROUPS, MOST_LEVELS, MOST_MOMENTS, MOST
 from leastwise.design.rows import DroppedRows, Encoder, Rows
 from leastwise.engines.dataset import Dataset, Request
 from leastwise.errors import LeastwiseError
+from leastwise.passes.counting import need_few_groups
+from leastwise.passes.sparse import sparse_rows
 from leastwise.passes.steps import Answer, Question, Step
 from leastwise.tables import Block, CleaningLog
 
@@ -56,9 +58,11 @@ def with_moments(
     What can be read only once gets no second chance, so it takes the precise kernel from the start.
     """
     request = Request(encoder.columns, encoder.selection.keep, encoder.plain and not folds)
+    need_few_groups(dataset, encoder)
     for final in (precise or not dataset.table.rereadable, True):
         work = _Gather(encoder, folds, not final, dataset.rows_estimate or 0)
-        gathered = yield from Step(request, work, work.merge)
+        gathered = work.unchecked(sparse_rows(dataset, encoder), CleaningLog())
+        gathered = gathered or (yield from Step(request, work, work.merge))
         _check_magnitudes(encoder, gathered.moments)
         if (answer := use(replace(gathered, final=True) if final else gathered)) is not None:
             return answer
@@ -76,10 +80,8 @@ class _Gather:
         width = len(self.encoder.design.layout.monomials) - 1 + len(self.encoder.design.factors)
         cells = max(self.rows_estimate, block.start + block.height) * width
         fast = self.may_hurry and cells > FAST_FROM_CELLS
-        if (rows := self.encoder.unchecked(block)) is not None:
-            moments = self._moments(rows, fast)
-            if moments.finite:
-                return Gathered(moments, rows.dropped, block.cleaning)
+        if gathered := self.unchecked(self.encoder.unchecked(block), block.cleaning, fast):
+            return gathered
         encoder = replace(self.encoder, precise=not fast)
         size = max(1024, _WINDOW_CELLS // width)
 
@@ -89,6 +91,14 @@ class _Gather:
 
         windows = ordered_map(over_window, range(0, max(block.height, 1), size))
         return replace(reduce(self.merge, windows), cleaning=block.cleaning)
+
+    def unchecked(
+        self, rows: Rows | None, cleaning: CleaningLog, fast: bool = False
+    ) -> Gathered | None:
+        """None if a value turns out to be bad, so that the rows must be looked at."""
+        if rows is None or not (moments := self._moments(rows, fast)).finite:
+            return None
+        return Gathered(moments, rows.dropped, cleaning)
 
     def _moments(self, rows: Rows, fast: bool) -> Moments:
         by = self.encoder.by
@@ -139,7 +149,7 @@ class _Gather:
 
 
 def _check_magnitudes(encoder: Encoder, moments: Moments) -> None:
-    squares = moments.tables[0, 0].hi.diagonal(0, 1, 2)
+    squares = moments.squares
     nonzero = (moments.low < 0) | (moments.high > 0)
     too_large = ~(squares.max(axis=0) < _LARGEST_SQUARES)
     too_small = (nonzero & (squares < _SMALLEST_SQUARES)).any(axis=0)
