@@ -50,8 +50,14 @@ class _Defaults:
             raise LeastwiseError(
                 "No column is left to be the target. Name one with ", Option("target"), "."
             )
-        self.notes.append(Problem("default_target", f"The target is the last column, {free[-1]}."))
-        return free[-1]
+        table, name, which = self.table, free[-1], "column"
+        if table.column(name).kind == "text":
+            table.require_plain_levels(name)
+            numbers = (each for each in reversed(free) if table.column(each).kind == "number")
+            name = next((each for each in numbers if not table.unusable(each)), name)
+            which = "column of numbers"
+        self.notes.append(Problem("default_target", f"The target is the last {which}, {name}."))
+        return name
 
     def predictors(self, taken: Iterable[str]) -> list[str]:
         unavailable = self.reserved | set(taken)
@@ -163,6 +169,7 @@ def _from_names(
         target = defaults.target(named)
     target = table.resolve(column_name("target", target))
     if table.column(target).kind == "text":
+        table.require_plain_levels(target)
         raise LeastwiseError(
             f"The target, {target}, holds text, and must be numbers. Name a numeric column with ",
             Option("target"),

@@ -66,8 +66,10 @@ def _factor_name(factor: Factor, quote: Callable[[str], str]) -> str:
 
 def factor_for(table: AnyTable, name: str) -> Factor:
     """A column as a predictor: levels for text and booleans, otherwise a number."""
-    is_category = table.column(name).kind in ("text", "boolean")
-    return Category(name) if is_category else Numeric(Variable(name))
+    if table.column(name).kind not in ("text", "boolean"):
+        return Numeric(Variable(name))
+    table.require_plain_levels(name)
+    return Category(name)
 
 
 def categories(term: Term) -> tuple[str, ...]:

@@ -93,4 +93,9 @@ def _wanted(column: Column) -> str:
         return "a date, such as 2021-08-13"
     if column.kind == "boolean":
         return "true or false"
-    return f"a number, such as 12{column.decimal or '.'}5{'%' * (column.unit == '%')}"
+    if column.duration:
+        return "hours and minutes, such as 40:00"
+    mark = column.decimal or "."
+    if column.unit == "%":
+        return f"a percentage, such as 12% or 0{mark}12"
+    return f"a number{f' in {column.unit}' * bool(column.unit)}, such as 12{mark}5"

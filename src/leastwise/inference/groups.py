@@ -12,9 +12,9 @@ from leastwise.design.keys import members
 from leastwise.design.rows import Encoder
 from leastwise.errors import LeastwiseError
 from leastwise.inference.entered import Case, predict_case
-from leastwise.inference.prediction import Predictor, padded, value_names
+from leastwise.inference.prediction import Predictor, padded, value_names, weight_columns
 from leastwise.model.groups import Groups
-from leastwise.tables import Block, Column
+from leastwise.tables import Block
 
 if TYPE_CHECKING:
     import polars as pl
@@ -37,7 +37,7 @@ class GroupPredictor:
     def __init__(self, fits: Groups, level: float | None, weights: str | None = None) -> None:
         self.fits, self.level, self.weights = fits, level, weights
         self.encoder = Encoder(fits.design, fitting=False, by=fits.column)
-        self.columns = self.encoder.columns + ([] if weights is None else [Column(weights)])
+        self.columns = self.encoder.columns + weight_columns(fits.design, weights)
         self.known = [Level(fits.column.key(name), name, 0) for name in [*fits, *fits.failures]]
         self.labels = {group.key: group.label for group in self.known}
 

@@ -14,6 +14,7 @@ from leastwise.core.distributions import t_quantile
 from leastwise.core.threads import ordered_map
 from leastwise.design.rows import Encoder, Rows
 from leastwise.design.specify import column_name
+from leastwise.design.terms import Design
 from leastwise.engines.dataset import Dataset, Request
 from leastwise.errors import LeastwiseError
 from leastwise.model.result import Result
@@ -31,6 +32,12 @@ RANGES = ("lower", "upper", "mean_lower", "mean_upper")
 
 def value_names(level: float | None) -> list[str]:
     return ["estimate", *(() if level is None else RANGES)]
+
+
+def weight_columns(design: Design, name: str | None) -> list[Column]:
+    """New rows' weights, read in the unit of the fitted ones."""
+    unit = design.column[design.weights].unit if design.weights else ""
+    return [] if name is None else [Column(name, unit=unit)]
 
 
 class Predictions(NamedTuple):
@@ -54,7 +61,7 @@ class Predictor:
         weights = None if weights is None else column_name("weights", weights)
         self.fit, self.weights = fit, weights
         self.encoder = Encoder(fit.design, fitting=False)
-        self.columns = self.encoder.columns + ([] if weights is None else [Column(weights)])
+        self.columns = self.encoder.columns + weight_columns(fit.design, weights)
         self.names = value_names(level)
         self.multiplier = 0.0
         if level is not None and checked_level(level) and fit.sigma is not None:

@@ -23,13 +23,14 @@ from leastwise.model.solving import Labels, coded, need_enough_rows, solved
 from leastwise.passes.gather import Gathered
 from leastwise.passes.provenance import Provenance
 from leastwise.tables import Column
+from leastwise.tables.cells.agreement import require_one_unit
 
 
 def update(fit: Result, dataset: Dataset) -> Result:
     """The fit on its own rows and these together."""
     need_additive(fit)
     found = [dataset.table.column(column.name, column) for column in fit.design.columns]
-    design = _with_precision_of(fit.design, found)
+    design = _joined_with(fit.design, found)
     plan = Plan(dataset, Encoder(fit.design), fit.estimator, fit.covariance)
 
     def updated(more: Gathered) -> Result | None:
@@ -49,7 +50,9 @@ def merge(listed: list[Result]) -> Result:
             raise LeastwiseError(
                 f"These fits are of different models, and cannot be merged: {mine}, and {theirs}."
             )
-    design = reduce(_with_precision_of, (other.design.columns for other in listed), first.design)
+    for alike in zip(*(other.design.columns for other in listed), strict=True):
+        require_one_unit(alike[0].name, [column.unit for column in alike])
+    design = reduce(_joined_with, (other.design.columns for other in listed), first.design)
     moments = reduce(add, (_keyed_as(design, other) for other in listed))
     provenance = reduce(_joined, (other.provenance for other in listed))
     merged = _refit(first, design, moments, _commonest_labels(design, listed), provenance, True)
@@ -87,10 +90,15 @@ def _identity(fit: Result) -> str:
     return " with ".join(filter(None, [fit.formula, *dates, weights, fit.estimator.objective]))
 
 
-def _with_precision_of(design: Design, others: Iterable[Column]) -> Design:
+def _joined_with(design: Design, others: Iterable[Column]) -> Design:
     """A column that was float32 in any part has only that precision in the whole."""
     columns = tuple(
-        msgspec.structs.replace(mine, float32=mine.float32 or theirs.float32)
+        msgspec.structs.replace(
+            mine,
+            float32=mine.float32 or theirs.float32,
+            unit=(mine if mine.unit or not theirs.is_money else theirs).unit,
+            unit_after=(mine if mine.unit else theirs).unit_after,
+        )
         for mine, theirs in zip(design.columns, others, strict=True)
     )
     return interned(msgspec.structs.replace(design, columns=columns))

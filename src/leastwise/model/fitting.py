@@ -5,12 +5,16 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from math import inf
 from typing import Any
 
+from leastwise.core.moments import Moments
 from leastwise.covariances.base import Covariance
+from leastwise.design.expressions import Variable
 from leastwise.design.rows import Encoder
 from leastwise.design.selection import excluding
 from leastwise.design.specify import array_design, column_name, specify
+from leastwise.design.terms import Design
 from leastwise.engines.dataset import Dataset, need_second_pass
 from leastwise.engines.opening import open_dataset
 from leastwise.errors import LeastwiseError, Option, Problem
@@ -124,9 +128,19 @@ class Plan:
                 "" if selection.id else Option("id"),
                 '; a line is written "line 61".',
             )
-        notes = (*self.notes, *table.notes(gathered.cleaning, self.encoder.columns))
+        extremes = _extremes(self.encoder.design, gathered.moments)
+        notes = (*self.notes, *table.notes(gathered.cleaning, self.encoder.columns, extremes))
         anonymous = replace(dropped, excluded=+Counter({"": dropped.excluded.total()}))
         return Provenance(table.options, selection, anonymous, notes)
+
+
+def _extremes(design: Design, moments: Moments) -> dict[str, tuple[float, float]]:
+    """The least and greatest value of each column that the model takes as it is."""
+    places = dict(design.layout.raw)
+    if isinstance(design.target, Variable):
+        places[design.target.column] = -1
+    low, high = moments.low.min(0, initial=inf).tolist(), moments.high.max(0, initial=-inf).tolist()
+    return {name: (low[at], high[at]) for name, at in places.items()}
 
 
 def with_errors(fit: Result) -> Question[Result]:

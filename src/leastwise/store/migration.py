@@ -36,7 +36,7 @@ def model(old: version1.SavedModel) -> version2.SavedModel:
     return version2.SavedModel(
         formula=old.formula,
         terms=old.terms,
-        design=_same_fields(old.design, Design),
+        design=_design(old.design),
         levels=_same_fields(old.levels, dict[str, list[Level]]),
         estimator=_estimator(old),
         covariance=_covariance(old),
@@ -48,12 +48,23 @@ def model(old: version1.SavedModel) -> version2.SavedModel:
 
 def groups(old: version1.SavedGroups, models: list[version1.SavedModel]) -> version2.SavedGroups:
     return version2.SavedGroups(
-        by=_same_fields(old.by, Column),
+        by=_column(old.by),
         labels=old.labels,
         failures={name: version2.SavedNote("no_fit", (why,)) for name, why in old.failures.items()},
         notes=list(map(_note, old.notes)),
         models=list(map(model, models)),
     )
+
+
+def _design(old: version1.Design) -> Design:
+    columns = tuple(map(_column, old.columns))
+    return msgspec.structs.replace(_same_fields(old, Design), columns=columns)
+
+
+def _column(old: version1.Column) -> Column:
+    """In format 1, two-digit years ran from 1969."""
+    start = 1969 if old.kind == "date" else None
+    return msgspec.structs.replace(_same_fields(old, Column), century_start=start)
 
 
 def _same_fields(old: object, kind: type[Live]) -> Live:

@@ -35,6 +35,10 @@ class CleaningLog:
             {name: _added(self.seen.get(name, {}), other.seen.get(name, {})) for name in names},
         )
 
+    def details(self, what: str, name: str) -> dict[str, int]:
+        """The counts of one kind of event in one column, by detail."""
+        return {key[2]: n for key, n in self.events.items() if key[0] == what and key[1] == name}
+
     def spellings(self, name: str) -> dict[str, str]:
         """Each level's commonest spelling, by key. Of equals, `Sales` wins, then sorted order."""
         counts = self.seen.get(name, {})

@@ -14,6 +14,9 @@ DateOrder = Literal["dmy", "mdy", "ymd"]
 
 MARKS: tuple[Mark, ...] = (".", ",")
 EPOCH = datetime(1970, 1, 1)
+LONGEST_UNIT = 12
+_CODES = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|BRL|MXN|ZAR|RUB|KRW|TRY"
+CURRENCY = rf"(?:US|[ACRS]|CA|AU|NZ|HK|MX)?\$|[£¥¢\u20a0-\u20bf฿円元]|{_CODES}|kr\.?|zł|Kč|Ft|Rs\.?"
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _INVISIBLE = re.compile("[\u200b\u200e\u200f\u2060\ufeff]")
 
@@ -27,10 +30,25 @@ class Column(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
     fold_case: bool = False
     #: None while nothing has settled it: only cells that read one way are then accepted.
     decimal: Mark | None = None
-    #: A currency, or "%".
-    unit: Annotated[str, msgspec.Meta(max_length=4)] = ""
+    #: A currency, "%", or a measure such as "km".
+    unit: Annotated[str, msgspec.Meta(max_length=LONGEST_UNIT)] = ""
     unit_after: bool = False
     date_order: DateOrder | None = None
+    #: The first year that two digits can mean. None is 1930, as in Excel.
+    century_start: Annotated[int, msgspec.Meta(ge=1000, le=9000)] | None = None
+    #: Letters multiply here, so that even `4B` is a number.
+    multipliers: bool = False
+    #: Days that a sheet shows as hours and minutes.
+    duration: bool = False
+
+    @property
+    def is_money(self) -> bool:
+        return re.fullmatch(CURRENCY, self.unit) is not None
+
+    @property
+    def needs_unit(self) -> bool:
+        """Whether a cell without the unit is a mistake. Among money it is not."""
+        return bool(self.unit) and not self.is_money
 
     def show(self, value: float) -> str:
         """A value for people, in the column's unit: `$68,274`, `12%`, `2021-08-13`."""
@@ -38,12 +56,14 @@ class Column(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
             return "–" if math.isnan(value) else str(value)
         if self.kind == "date":
             return _show_date(value)
+        if self.duration:
+            return _show_duration(value)
         if self.unit == "%":
             return f"{_show_number(value * 100)}%"
         if not self.unit:
             is_year = 1000 <= value < 2200 and value == int(value)
             return str(int(value)) if is_year else _show_number(value)
-        amount = _show_money(abs(value))
+        amount = (_show_money if self.is_money else _show_number)(abs(value))
         sign = "-" if value < 0 else ""
         if self.unit_after:
             return f"{sign}{amount} {self.unit}"
@@ -74,6 +94,11 @@ def _show_money(amount: float) -> str:
     if amount >= 1e15 or 0 < amount < 0.1:
         return f"{amount:.3g}"
     return f"{amount:,.0f}" if amount >= 1000 or amount == int(amount) else f"{amount:.2f}"
+
+
+def _show_duration(days: float) -> str:
+    minutes, seconds = divmod(round(abs(days) * 86400), 60)
+    return f"{'-' * (days < 0)}{minutes // 60}:{minutes % 60:02}" + f":{seconds:02}" * bool(seconds)
 
 
 def _show_date(days: float) -> str:

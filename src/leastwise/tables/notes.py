@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from leastwise.errors import Option, Problem
 from leastwise.tables.block import CleaningLog
+from leastwise.tables.cells.agreement import require_agreement
 from leastwise.tables.column import Column
 from leastwise.wording import counted, listing
 
@@ -17,13 +18,16 @@ _SKIPPED = {
     "empty row": ("empty row", "empty rows"),
     "empty column": ("empty column", "empty columns"),
 }
+_LIKE_NA = frozenset({"NA", "na", "N.A.", "n.a.", "NaN", "nan", "NULL", "null"})
 
 
 def reading_notes(
     cleaning: CleaningLog, columns: Sequence[Column], suspects: Mapping[str, float]
 ) -> list[Problem]:
+    require_agreement(cleaning, columns)
     notes = list(_about_rows(cleaning)) if cleaning.events else []
     notes += _about_cells(cleaning, columns)
+    notes += _about_guesses(cleaning, columns)
     for code in sorted(set(suspects.values())):
         names = listing([name for name, value in suspects.items() if value == code])
         words = f"{code:g} lies far from the other values of {names}. "
@@ -73,8 +77,7 @@ def _about_cells(cleaning: CleaningLog, columns: Sequence[Column]) -> Iterator[P
     converted: dict[str, list[str]] = {}
     for column in columns:
         name = column.name
-        found = {key[2]: n for key, n in cleaning.events.items() if key[:2] == ("missing", name)}
-        if found:
+        if found := cleaning.details("missing", name):
             markers.append(
                 f"{counted(sum(found.values()), 'cell')} of {name} ({listing(sorted(found), 3)})"
             )
@@ -97,12 +100,43 @@ def _about_cells(cleaning: CleaningLog, columns: Sequence[Column]) -> Iterator[P
         )
 
 
+def _about_guesses(cleaning: CleaningLog, columns: Sequence[Column]) -> Iterator[Problem]:
+    """Readings that are usual, but that a user may want otherwise."""
+    used = {column.name for column in columns} if cleaning.events else ()
+    names: dict[tuple[str, str], list[str]] = {}
+    for what, name, detail in sorted(key for key in cleaning.events if key[1] in used):
+        names.setdefault((what, detail), []).append(name)
+    for (what, detail), each in names.items():
+        if what == "multiplied":
+            words = f"Read k, M and B in {listing(each)} as thousands, millions and billions."
+            yield Problem("multipliers", words)
+        elif what == "serial":
+            words = f"Read the numbers in {listing(each)} as Excel's dates: 45292 is 2024-01-01."
+            yield Problem("serial_dates", words)
+        elif what == "short year":
+            words = f"Read the two-digit years in {listing(each)} as {detail}. "
+            yield Problem("two_digit_years", words, Option("century_start"), " moves that window.")
+    for column in columns:
+        found = {t: n for (_, t), n in cleaning.seen.get(column.name, {}).items() if t in _LIKE_NA}
+        if found:
+            yield Problem(
+                "na_level",
+                f"Kept {listing(sorted(found))} as a level of {column.name}, in "
+                f"{counted(sum(found.values()), 'row')}. If it means missing, give ",
+                Option("missing", tuple(sorted(found))),
+                ".",
+                column=column.name,
+            )
+
+
 def _reading(column: Column) -> str:
     if column.kind == "date":
         first = {"dmy": "day", "mdy": "month", "ymd": "year"}.get(column.date_order or "")
         return f"dates ({f'{first} first, ' if first else ''}counted in days)"
     if column.unit == "%":
         return "percentages (12% is 0.12)"
+    if column.duration:
+        return "durations (counted in days)"
     if column.unit:
         return f"amounts in {column.unit}"
     return "numbers with a decimal comma" if column.decimal == "," else ""

@@ -1,6 +1,6 @@
 """One source's chunks as typed blocks."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 from typing import Any
@@ -12,6 +12,7 @@ from leastwise.errors import LeastwiseError
 from leastwise.spec.reading import ReadOptions
 from leastwise.tables.block import Block, CleaningLog, Levels
 from leastwise.tables.cells.conversion import Converter, spelt
+from leastwise.tables.cells.faults import CellError, Fault
 from leastwise.tables.cells.kinds import Inference
 from leastwise.tables.column import Column, normalised
 from leastwise.tables.source import Chunk, Source, coded, quoted
@@ -64,6 +65,19 @@ class Reader:
             self._columns[name, like] = self._columns[found.name, found] = found
         return self._columns[name, like]
 
+    def require_plain_levels(self, name: str) -> None:
+        """Refuse, as levels taken unasked, what looks like measurements."""
+        name = self.column(name).name
+        if cell := self._inference.numbered.get(name):
+            raise LeastwiseError(
+                f"{printable(name)} holds numbers with text after them, such as {quoted(cell)}, "
+                "and that text is not one unit throughout.\nRemove it to use them as numbers. "
+                f"If they are categories, write C({printable(name)}) in a formula.",
+                code="numbers_with_text",
+                column=name,
+                value=cell,
+            )
+
     def is_blank(self, name: str) -> bool:
         """Whether a column has no value at all, and so says nothing about its kind."""
         name = self.resolve(name)
@@ -81,23 +95,49 @@ class Reader:
         own = {column.name: self.column(column.name, column) for column in columns}
         kept = {self.resolve(name): name for name in keep}
         converters = {
-            name: Converter(c, self.options, self.source.typed) for name, c in own.items()
+            like.name: Converter(own[like.name], self.options, self.source.typed, like)
+            for like in columns
         }
         # A chunk without rows brings the last of the record, so each block waits for the next.
         waiting, spare = None, CleaningLog()
-        for chunk in self.source.chunks(list(own.values()), list(kept), whole):
+        chunks = self.source.chunks(list(own.values()), list(kept), whole)
+        for chunk in chunks:
             if not chunk.height:
                 spare += chunk.cleaning
                 continue
             if waiting:
                 yield waiting
-            waiting = _block(chunk, start, converters, kept)
+            try:
+                waiting = _block(chunk, start, converters, kept)
+            except CellError as error:
+                if error.fault is None:
+                    raise
+                later = chunks if self.source.rereadable else ()
+                raise _first_fault(chunk, later, list(converters.values())).error() from None
             start += chunk.height
             if self.source.typed:  # These keep no record, so nothing is to come.
                 yield waiting
                 waiting = None
         if waiting:
             yield replace(waiting, cleaning=waiting.cleaning + spare) if spare.events else waiting
+
+
+def _first_fault(chunk: Chunk, later: Iterable[Chunk], converters: list[Converter]) -> Fault:
+    """The topmost bad cell, counted with all below it, so that blocks do not shape the message."""
+    found = [(fault, each) for each in converters if (fault := _fault(each, chunk))]
+    first, converter = min(found, key=lambda pair: pair[0].line)
+    more = (_fault(converter, each) for each in later if each.height)
+    return replace(first, count=first.count + sum(fault.count for fault in more if fault))
+
+
+def _fault(converter: Converter, chunk: Chunk) -> Fault | None:
+    is_numeric = converter.column.kind in ("number", "date")
+    convert = converter.numbers if is_numeric else converter.levels
+    try:
+        convert(chunk.cells[converter.column.name], chunk.origin)
+    except CellError as error:
+        return error.fault
+    return None
 
 
 def _block(

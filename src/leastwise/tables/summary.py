@@ -80,6 +80,9 @@ def preview(data: object, rows: int = 5, options: ReadOptions = DEFAULTS) -> Pre
     while True:
         try:
             count, cleaning, head = _read(table, tallies, rows)
+            sound = {name: tally for name, tally in tallies.items() if not tally.fault}
+            extremes = {name: (tally.low, tally.high) for name, tally in sound.items()}
+            notes = table.notes(cleaning, [tally.column for tally in sound.values()], extremes)
             break
         except LeastwiseError as error:
             # Start again without the column at fault.
@@ -88,9 +91,8 @@ def preview(data: object, rows: int = 5, options: ReadOptions = DEFAULTS) -> Pre
                 raise
             tallies[name].fault = str(error)
             tallies = {name: _Tally(each.column, each.fault) for name, each in tallies.items()}
-    sound = [tally.column for tally in tallies.values() if not tally.fault]
     columns = tuple(_summary(table, tally) for tally in tallies.values())
-    return Preview(count, head, tuple(table.notes(cleaning, sound)), columns)
+    return Preview(count, head, tuple(notes), columns)
 
 
 def _start(table: Table, name: str) -> _Tally:
@@ -127,4 +129,9 @@ def _read(
 def _summary(table: Table, tally: _Tally) -> ColumnSummary:
     name = tally.column.name
     remark = tally.fault or table.unusable(name)
+    if not remark and tally.column.kind == "text":
+        try:
+            table.require_plain_levels(name)
+        except LeastwiseError as error:
+            remark = str(error)
     return ColumnSummary(name, tally.column.kind, tally.missing, tally.range(), remark)

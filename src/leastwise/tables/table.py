@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import weakref
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -90,6 +90,9 @@ class Table:
         """The keys of a column's categories, if its source declares an order for them."""
         column = self.column(name)
         return tuple(map(column.key, self._first.source.level_order(column.name)))
+
+    def require_plain_levels(self, name: str) -> None:
+        self._first.require_plain_levels(name)
 
     def unusable(self, name: str) -> str | None:
         """Why a column is not taken by default; None if it is."""
@@ -194,15 +197,28 @@ class Table:
         """A function, holding no rows, that reads another frame as this table is read."""
         return partial(_read_frame, self.options, tuple(columns), tuple(keep))
 
-    def notes(self, cleaning: CleaningLog, columns: Sequence[Column]) -> list[Problem]:
-        """What was skipped, merged and converted, and what looks like a code for missing."""
+    def notes(
+        self,
+        cleaning: CleaningLog,
+        columns: Sequence[Column],
+        extremes: Mapping[str, Sequence[float]] | None = None,
+    ) -> list[Problem]:
+        """What was skipped, merged and converted, and what looks like a code for missing.
+
+        `extremes` has columns' least and greatest values, which show a code beyond the sample.
+        """
         suspects = {}
         for column in columns:
-            values = self._sample_numbers(column) if column.kind == "number" else None
-            if values is not None and (code := usable.suspected_code(values)) is not None:
+            if column.kind != "number" or (values := self._sample_numbers(column)) is None:
+                continue
+            whole = partial(self._numbers, column) if self.rereadable else None
+            if code := usable.hidden_code(values, (extremes or {}).get(column.name, ()), whole):
                 suspects[column.name] = code
         own = self._first.source.notes([self.resolve(column.name) for column in columns])
         return reading_notes(cleaning, columns, suspects) + own
+
+    def _numbers(self, column: Column) -> Iterator[NDArray[Any]]:
+        return (block.numbers[column.name] for block in self.blocks([column]))
 
     def like_input(self, result: pl.DataFrame) -> pl.DataFrame | pd.DataFrame:
         """`result`, which has a row for each of ours, as pandas if pandas came in."""

@@ -16,11 +16,27 @@ from numpy.typing import NDArray
 from leastwise.errors import LeastwiseError
 from leastwise.spec.reading import ReadOptions
 from leastwise.tables.block import CleaningLog, Event, Levels, Origin
-from leastwise.tables.cells.dates import date_value, days_of, readings
+from leastwise.tables.cells.dates import (
+    EXCEL_CENTURY,
+    SERIAL_EPOCH,
+    SERIALS,
+    date_value,
+    days_of,
+    has_short_year,
+    is_called_date,
+    readings,
+)
 from leastwise.tables.cells.faults import FAULTS, Unreadable, cell_error
-from leastwise.tables.cells.faults import CellError as CellError
-from leastwise.tables.cells.numerals import DASHES, NO_VALUE, all_bare, means_no_number, numeral
-from leastwise.tables.column import Column, normalised, trim
+from leastwise.tables.cells.numerals import (
+    DASHES,
+    NO_VALUE,
+    Numeral,
+    all_bare,
+    means_no_number,
+    numeral,
+)
+from leastwise.tables.cells.suffixes import may_be_code, singular, suffixed
+from leastwise.tables.column import EPOCH, Column, normalised, trim
 from leastwise.tables.source import Cells, Coded, coded
 from leastwise.wording import printable
 
@@ -29,19 +45,31 @@ if TYPE_CHECKING:
 
 TRUTH = {"true": "True", "false": "False"}
 _LOOSE_TRUTH = TRUTH | {"yes": "True", "no": "False", "1": "True", "0": "False"}
+_DURATION = re.compile(r"(-?)([0-9]{1,6}):([0-5][0-9])(?::([0-5][0-9](?:\.[0-9]+)?))?")
 
 
 class Converter:
     """Turns one column's cells into numbers or levels."""
 
-    def __init__(self, column: Column, options: ReadOptions, typed: bool) -> None:
+    def __init__(
+        self, column: Column, options: ReadOptions, typed: bool, like: Column | None = None
+    ) -> None:
+        """`like` is the column as it was fitted, or as the first of several files has it."""
         self.column, self.dash, self.typed = column, options.dash, typed
         self.missing_text = {normalised(code) for code in options.missing}
         self.missing_numbers = missing_numbers(options)
+        #: The column's, or else the first currency met.
+        self._unit = column.unit
+        self._lost_percent = like is not None and like.unit == "%" != column.unit
+        self._takes_serials = column.kind == "date" and not typed and is_called_date(column.name)
+        #: What reading the latest cell took, as events without their column.
+        self._remarks: list[tuple[str, str]] = []
 
     def numbers(self, cells: Cells, origin: Origin | None) -> tuple[NDArray[Any], CleaningLog]:
         events: Counter[Event] = Counter()
-        if isinstance(cells, np.ndarray):
+        if isinstance(cells, np.ndarray) and self._takes_serials and cells.dtype.kind in "fiu":
+            values = self._one_by_one(coded(cells), origin, events)
+        elif isinstance(cells, np.ndarray):
             values = self._from_array(cells)
         elif isinstance(cells, list) and self._all_bare(cells):
             values = np.array([float(cell.replace(",", ".") or "nan") for cell in cells])
@@ -53,7 +81,21 @@ class Converter:
             if count := int(np.count_nonzero(found := values == code)):
                 events["missing", self.column.name, f"{code:.15g}"] += count
                 values = np.where(found, np.nan, values)
-        return values, CleaningLog(events)
+        if self._lost_percent and origin and (abs(values) > 0).any():
+            self._require_fractions(values, origin)
+            events["unit", self.column.name, ""] = not self.typed
+        if self._unit == "%" or (self._unit and not self.column.needs_unit):
+            events["unit", self.column.name, self._unit] = 1
+        return values, CleaningLog(+events if events else events)
+
+    def _require_fractions(self, values: NDArray[Any], origin: Origin) -> None:
+        """Among percentages, 12 is seldom 1,200%. A frame may have a few such, or all of 1."""
+        large = abs(values) >= 1
+        if self.typed and len(values) > 1:
+            large &= 2 * np.count_nonzero(abs(values) > 1) > np.count_nonzero(abs(values) > 0)
+        if large.any():
+            code = "bare_percentage" if self.typed else "mixed_units"
+            raise cell_error(code, self.column.name, spelt(values[large.argmax()]), large, origin)
 
     def numbers_or_gaps(self, cells: Cells) -> NDArray[Any]:
         """NaN for each cell that cannot be read."""
@@ -65,15 +107,16 @@ class Converter:
         distinct = coded(cells)
         keys: dict[int, str] = {}
         seen: dict[tuple[str, str], int] = {}
+        faults: dict[int, str] = {}
         for at, (value, count) in enumerate(zip(distinct.values, distinct.counts(), strict=True)):
             try:
                 text = self._spelling(value) if count else None
             except Unreadable as fault:
-                bad = distinct.codes == at
-                raise cell_error(str(fault), self.column.name, value, bad, origin) from None
+                faults[at], text = str(fault), None
             if text is not None:
                 key = keys[at] = self.column.key(text)
                 seen[key, text] = seen.get((key, text), 0) + count
+        self._refuse(faults, distinct, origin)
         # Sorted, since the order in which threads meet the spellings varies from run to run.
         position = {key: code for code, key in enumerate(sorted(set(keys.values())))}
         recode = [
@@ -83,7 +126,7 @@ class Converter:
         return Levels(codes, list(position)), CleaningLog(seen={self.column.name: seen})
 
     def _all_bare(self, cells: list[Any]) -> bool:
-        if self.typed or self.column.kind != "number" or self.column.unit == "%":
+        if self.typed or self.column.kind != "number" or self.column.needs_unit:
             return False
         return set(map(type, cells)) == {str} and all_bare(cells, self.column.decimal or "")
 
@@ -149,18 +192,24 @@ class Converter:
         values = [math.nan] * (len(distinct.values) + 1)
         faults: dict[int, str] = {}
         for at, (cell, count) in enumerate(zip(distinct.values, distinct.counts(), strict=True)):
+            self._remarks.clear()
             try:
                 values[at] = self._number(cell) if count else 0.0
             except Unreadable as fault:
                 faults[at] = str(fault)
                 continue
             if values[at] != values[at] and isinstance(cell, str) and (marker := _marker(cell)):
-                events["missing", self.column.name, marker] += count
+                self._remarks.append(("missing", marker))
+            for what, detail in self._remarks:
+                events[what, self.column.name, detail] += count
+        self._refuse(faults, distinct, origin)
+        return np.array(values).take(distinct.codes)
+
+    def _refuse(self, faults: dict[int, str], distinct: Coded, origin: Origin | None) -> None:
         if faults and origin:
             bad = np.isin(distinct.codes, list(faults))
             first = int(distinct.codes[bad.argmax()])
             raise cell_error(faults[first], self.column.name, distinct.values[first], bad, origin)
-        return np.array(values).take(distinct.codes)
 
     def _number(self, cell: object) -> float:
         if not isinstance(cell, str):
@@ -173,7 +222,7 @@ class Converter:
         if trim(cell) in DASHES and self.column.kind == "number":
             if self.dash == "zero":
                 return 0.0
-            if self.dash is None and self.column.unit not in ("", "%"):
+            if self.dash is None and self.column.is_money:
                 raise Unreadable("ambiguous_dash")
         if means_no_number(cell):
             return math.nan
@@ -185,6 +234,8 @@ class Converter:
         if self.column.kind == "date":
             if isinstance(cell, date):
                 return days_of(cell)
+            if isinstance(cell, float | int) and (days := self._serial(cell)) is not None:
+                return days
             raise Unreadable("text_in_dates")
         if isinstance(cell, timedelta):
             return cell / timedelta(days=1)
@@ -200,24 +251,56 @@ class Converter:
             raise Unreadable("text_in_numbers") from None
 
     def _numeral(self, cell: str) -> float | None:
-        found, unit = numeral(cell), self.column.unit
-        if found is None:
+        column, unit = self.column, self._unit
+        if column.duration and (clock := _DURATION.fullmatch(trim(cell))):
+            seconds = (int(clock[2]) * 60 + int(clock[3])) * 60 + float(clock[4] or 0)
+            return (-seconds if clock[1] else seconds) / 86400
+        if (found := numeral(cell) or self._suffixed(cell)) is None:
             return None
-        value = found.value(self.column.decimal)
+        value = found.value(column.decimal)
         if value is None:
             raise Unreadable("ambiguous_number" if found.ambiguous else "mixed_decimal_marks")
+        if value == 0 or value in self.missing_numbers:
+            return value
         # A bare 15 among percentages could be 15% or 1500%; a bare amount among money is safe.
-        clash = found.unit != unit and ("%" in (found.unit, unit) or (found.unit and unit))
-        if clash and value != 0 and value not in self.missing_numbers:
+        may_differ = found.unit != "%" and not column.needs_unit and not (found.unit and unit)
+        if singular(found.unit) != singular(unit) and not may_differ:
             raise Unreadable("mixed_units")
+        self._unit = unit or found.unit
         return value
 
+    def _suffixed(self, cell: str) -> Numeral | None:
+        if (found := suffixed(cell)) is None or not found.multiplied:
+            return found if self.column.needs_unit else None
+        if may_be_code(cell) and not self.column.multipliers:
+            return None
+        self._remarks.append(("multiplied", ""))
+        return found
+
     def _date(self, cell: str) -> float | None:
-        found = readings(cell)
+        start = self.column.century_start or EXCEL_CENTURY
+        found = readings(cell, start)
         value = date_value(found, self.column.date_order)
         if found and value is None:
             raise Unreadable("mixed_date_orders" if self.column.date_order else "ambiguous_date")
-        return None if self._declared_missing(cell) else value
+        if self._declared_missing(cell):
+            return math.nan
+        if value is None:
+            number = numeral(cell)
+            return None if not number or number.unit else self._serial(number.value(None))
+        if has_short_year(cell):
+            self._remarks.append(("short year", f"{start} to {start + 99}"))
+            decade = (EPOCH + timedelta(value)).year // 10
+            if self.column.century_start is None and decade in (193, 202):
+                self._remarks.append(("doubtful decade", str(decade)))
+        return value
+
+    def _serial(self, number: float | None) -> float | None:
+        """A date as Excel keeps it, which is how it is saved once it has lost its format."""
+        if not (self._takes_serials and number and SERIALS[0] <= number < SERIALS[1]):
+            return None
+        self._remarks.append(("serial", ""))
+        return number - SERIAL_EPOCH
 
 
 NUMBER_TYPES = (float, int, numbers.Real, Decimal)
@@ -261,7 +344,9 @@ def _regular_numbers(text: pl.Series, column: Column) -> pl.Series:
     digits = "[0-9]+"
     if column.decimal:
         digits = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{group}][0-9]{{3}})+)(?:[{mark}][0-9]+)?"
-    unit = re.escape(column.unit) + "?" * (column.unit != "%") if len(column.unit) == 1 else ""
+    if re.search("[-0-9., ]", column.unit):  # Its signs would pass for part of the number.
+        return pl.repeat(None, len(text), dtype=pl.Float64, eager=True)
+    unit = f"(?:{re.escape(column.unit)})" + "?" * (not column.needs_unit)
     shape = f"^ *-?{digits} ?{unit} *$" if column.unit_after else f"^ *-?{unit}{digits} *$"
     bare = pl.first().str.replace_all(f"[^-0-9{mark}]", "").str.replace(",", ".", literal=True)
     value = (bare + "e-2" if column.unit == "%" else bare).cast(pl.Float64, strict=False)

@@ -21,17 +21,24 @@ _NAMED = [
         r"(?P<y>\d{4})[-/ ](?P<m>[a-z]{3,9})[-/ ](?P<d>\d\d?)",
         r"(?P<y>\d{4}) ?[年년] ?(?P<m>\d\d?) ?[月월] ?(?P<d>\d\d?) ?[日일]",
         r"(?P<m>[a-z]{3,9})\.?[- ](?P<y>\d{4})",
+        r"(?P<m>[a-z]{3,9})(?:-| ?')(?P<y>\d\d)",
         r"(?P<y>(?:19|20)\d\d)-(?P<m>\d\d)",
     )
 ]
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ")
+_DATE_NAME = re.compile(
+    r"(?i)^date(?![a-z])|(?<!\bto[- _])(?<![a-z])date$|(?-i:(?<!To)Date$)|datum$|^fecha\b|^dob$"
+)
+EXCEL_CENTURY = 1930
+#: Excel's numbers for 1 January 1970, and for the days from 1927 to 2119.
+SERIAL_EPOCH, SERIALS = 25_569, (10_000, 80_000)
 
 #: Days since 1970 under each order that makes sense of a cell; under None if order is no issue.
 Readings = dict[DateOrder | None, float]
 
 
 @lru_cache(maxsize=8192)
-def readings(text: str) -> Readings:
+def readings(text: str, century_start: int = EXCEL_CENTURY) -> Readings:
     """Every way to read `text` as a date; empty if there is none."""
     if not 6 <= len(text) <= 60:
         return {}
@@ -39,7 +46,7 @@ def readings(text: str) -> Readings:
     time = 0.0
     if clock := _CLOCK.search(text):
         text, time = text[: clock.start()], _seconds(clock)
-    days = {order: _day(*parts) for order, parts in _candidates(text).items()}
+    days = {order: _day(*parts, century_start) for order, parts in _candidates(text).items()}
     return {
         order: (day * 86400 + time) / 86400
         for order, day in days.items()
@@ -59,6 +66,15 @@ def possible_orders(found: Readings) -> set[DateOrder]:
     """A two-digit year is taken to come last, unless nothing else fits or the user says so."""
     orders = {order for order in found if order is not None}
     return orders - {"ymd"} or orders
+
+
+def has_short_year(text: str) -> bool:
+    return re.search(r"\d{4}", _CLOCK.sub("", text.lower())) is None
+
+
+def is_called_date(name: str) -> bool:
+    """`Date` and `Hire date`, but not `Sales to date`."""
+    return _DATE_NAME.search(name) is not None
 
 
 def days_of(moment: date) -> float:
@@ -86,13 +102,12 @@ def _candidates(text: str) -> dict[DateOrder | None, tuple[str, str, str]]:
     return {}
 
 
-def _day(year: str, month: str, day: str) -> int | None:
+def _day(year: str, month: str, day: str, century_start: int) -> int | None:
     if len(year) not in (2, 4) or len(day) > 2:
         return None
-    # Two-digit years follow POSIX: 69 is 1969 and 68 is 2068.
-    century = 0 if len(year) == 4 else 1900 if int(year) >= 69 else 2000
+    full = int(year) if len(year) == 4 else century_start + (int(year) - century_start) % 100
     try:
-        found = date(century + int(year), _MONTH.get(month) or int(month), int(day))
+        found = date(full, _MONTH.get(month) or int(month), int(day))
     except ValueError:
         return None
     return (found - EPOCH.date()).days

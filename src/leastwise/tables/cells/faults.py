@@ -1,5 +1,6 @@
 """The ways in which a cell can break its column's convention, and what mends each."""
 
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -44,6 +45,10 @@ FAULTS: dict[str, tuple[str | Option, ...]] = {
         *_MARKS,
     ),
     "mixed_units": ("mixes units", "Write the whole column in one unit."),
+    "bare_percentage": (
+        "is in percent, and has a number without the sign",
+        "Write 12% or 0.12, not 12.",
+    ),
     "ambiguous_date": ("has a date that reads two ways", "Give the order with ", *_ORDERS),
     "mixed_date_orders": (
         "has a date that does not go with its order of day and month",
@@ -60,26 +65,47 @@ class Unreadable(Exception):
 class CellError(LeastwiseError):
     """A cell that breaks its column's convention."""
 
+    fault: "Fault | None" = None
+
+
+@dataclass(frozen=True)
+class Fault:
+    """The first bad cell of a column, where it is, and how many there are."""
+
+    code: str
+    name: str
+    cell: str
+    origin: Origin
+    count: int
+
     @property
-    def column(self) -> str:
-        return self.problem.column
+    def line(self) -> int:
+        return int(self.origin.numbers)
+
+    def error(self) -> CellError:
+        symptom, *remedy = FAULTS[self.code]
+        text = " ".join(trim(self.cell).split())
+        if not remedy:
+            # Whole or not at all, since a shortened cell would match nothing when pasted.
+            fits = len(text) <= _LONGEST_SUGGESTED and printable(text) == text
+            missing = Option("missing", (text,) if fits else None)
+            remedy = ["Fix those cells, or treat them as missing with ", missing, "."]
+        where = self.origin.where(np.broadcast_to(np.intp(0), self.count))
+        error = CellError(
+            f"{printable(self.name)} {symptom}: {quoted(self.cell)} "
+            f"{'on' if self.origin.noun == 'line' else 'in'} {where}.\n",
+            *remedy,
+            code=self.code,
+            column=self.name,
+            value=text,
+            line=self.line,
+        )
+        error.fault = self
+        return error
 
 
 def cell_error(code: str, name: str, cell: object, bad: NDArray[Any], origin: Origin) -> CellError:
     """`bad` marks the rows at fault, of which the first holds `cell`."""
-    symptom, *remedy = FAULTS[code]
-    rows, text = np.flatnonzero(bad), " ".join(trim(str(cell)).split())
-    if not remedy:
-        # Whole or not at all, since a shortened cell would match nothing when pasted.
-        fits = len(text) <= _LONGEST_SUGGESTED and printable(text) == text
-        missing = Option("missing", (text,) if fits else None)
-        remedy = ["Fix those cells, or treat them as missing with ", missing, "."]
-    place = f"{'on' if origin.noun == 'line' else 'in'} {origin.where(rows)}"
-    return CellError(
-        f"{printable(name)} {symptom}: {quoted(cell)} {place}.\n",
-        *remedy,
-        code=code,
-        column=name,
-        value=text,
-        line=int(origin.lines(rows[:1])[0]),
-    )
+    rows = np.flatnonzero(bad)
+    first = replace(origin, numbers=int(origin.lines(rows[:1])[0]))
+    return Fault(code, name, str(cell), first, len(rows)).error()

@@ -1,22 +1,31 @@
 """Deciding from a sample what a column holds, and by which convention."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from datetime import date, timedelta
+from collections.abc import Iterator
+from datetime import timedelta
 from functools import cached_property
 from itertools import islice
 from typing import Any, cast
 
 import numpy as np
 from msgspec.structs import replace
+from numpy.typing import NDArray
 
 from leastwise.errors import LeastwiseError
 from leastwise.spec.reading import ReadOptions
-from leastwise.tables.cells.conversion import NUMBER_TYPES, TRUTH
-from leastwise.tables.cells.dates import date_value, possible_orders, readings
-from leastwise.tables.cells.numerals import Numeral, all_bare, means_no_number, numeral
+from leastwise.tables.cells.conversion import Converter
+from leastwise.tables.cells.dates import (
+    SERIALS,
+    date_value,
+    is_called_date,
+    possible_orders,
+    readings,
+)
+from leastwise.tables.cells.numerals import Numeral, all_bare, numeral
+from leastwise.tables.cells.suffixes import Suffixes, singular
+from leastwise.tables.cells.votes import Votes
 from leastwise.tables.column import Column, DateOrder, Kind, Mark, normalised
-from leastwise.tables.source import Coded, Source, coded
+from leastwise.tables.source import Cells, Coded, Source, coded
 from leastwise.wording import printable
 
 _ARRAY_KINDS: dict[str, Kind] = {"b": "boolean", "M": "date"}
@@ -29,104 +38,139 @@ class Inference:
     def __init__(self, source: Source, options: ReadOptions) -> None:
         self.source, self.options = source, options
         self.missing = {normalised(code) for code in options.missing}
+        #: For a text column that is mostly numbers with text after them, one such cell.
+        self.numbered: dict[str, str] = {}
 
     def column(self, name: str, like: Column | None) -> Column:
         if like and like.kind in ("text", "boolean"):
             return Column(name, like.kind, fold_case=like.fold_case)
         cells = self.source.sample(name)
         if isinstance(cells, np.ndarray):
-            narrow = cells.dtype.kind == "f" and cells.itemsize < 8
-            if like:
-                return replace(like, name=name, float32=narrow or like.float32)
-            return Column(name, _ARRAY_KINDS.get(cells.dtype.kind, "number"), narrow)
-        distinct = coded(cells)
+            column = self._of_array(name, cells, like)
+        else:
+            column = self._of_cells(name, coded(cells), like)
+        if like is None and self._holds_serials(column, cells):
+            column = self._date(name, _texts(coded(cells).values), None)
+        return column
+
+    def _of_array(self, name: str, cells: NDArray[Any], like: Column | None) -> Column:
+        narrow = cells.dtype.kind == "f" and cells.itemsize < 8
+        if like:
+            column = replace(like, name=name, float32=narrow or like.float32)
+        else:
+            timed = cells.dtype.kind == "m" and not self.source.typed
+            kind = _ARRAY_KINDS.get(cells.dtype.kind, "number")
+            start = self.options.century_start if kind == "date" else None
+            column = Column(name, kind, narrow, century_start=start, duration=timed)
+        return self._with_unit(column, ("", False), like) if column.kind == "number" else column
+
+    def _of_cells(self, name: str, sample: Coded, like: Column | None) -> Column:
+        if sample.categorical and not like:
+            return Column(name, "text", fold_case=self._folds)
         may_be_bare = not self.source.typed and (like is None or like.kind == "number")
-        if (
-            may_be_bare
-            and not distinct.categorical
-            and (telling := _telling_numbers(distinct.values))
-        ):
+        if may_be_bare and (telling := _telling_numbers(sample.values)):
             return self._number(name, telling, like)
-        kind = like.kind if like else self._kind(name, distinct)
-        texts = _texts(distinct.values)
-        if kind == "number":
-            return self._number(name, texts, like)
+        votes = self._votes(name, sample, settled=like is not None)
+        kind = like.kind if like else votes.kind
+        if not like and kind == "number" and self.source.typed and self._codes(name, sample, votes):
+            kind = "text"
         if kind == "date":
-            return Column(name, kind, date_order=self._order(name, texts, like))
-        folded = kind == "text" and not (self.source.typed or self.options.keep_case)
-        return Column(name, kind, fold_case=folded)
+            return self._date(name, votes.texts, like)
+        if kind == "number":
+            timed = not self.source.typed and timedelta in map(type, votes.cells)
+            column = self._number(name, votes.texts, like)
+            return replace(column, duration=True) if timed else column
+        if cell := votes.numbered:
+            self.numbered[name] = cell
+        return Column(name, kind, fold_case=kind == "text" and self._folds)
 
-    def _kind(self, name: str, sample: Coded) -> Kind:
-        if sample.categorical:
-            return "text"
-        votes = self._votes(zip(sample.values, sample.counts(), strict=True))
-        if not votes and not _texts(sample.values, blank=False):
-            later = (self._votes((value, 1) for value in run) for run in self.source.rest(name))
-            votes = next(filter(None, later), votes)
-        if not votes:
-            return "number"
-        # A number column with some text in it stays a number column, and its text is an error.
-        for kind in ("number", "date"):
-            if 2 * votes[kind] >= votes.total():
-                as_typed = kind == "number" and self.source.typed and self._codes(name, sample)
-                return "text" if as_typed else kind
-        return "boolean" if votes["boolean"] == votes.total() else "text"
+    @property
+    def _folds(self) -> bool:
+        return not (self.source.typed or self.options.keep_case)
 
-    def _votes(self, cells: Iterable[tuple[Any, int]]) -> Counter[Kind]:
-        votes: Counter[Kind] = Counter()
-        for cell, count in cells:
-            if kind := self._vote(cell):
-                votes[kind] += count
+    def _votes(self, name: str, sample: Coded, settled: bool) -> Votes:
+        """Of the sample; or, where that could mislead, of as many cells as it takes."""
+        votes = Votes(self.missing, self.source.typed)
+        votes.add(zip(sample.values, sample.counts(), strict=True))
+        rows, is_blank = self.source.rows_estimate, not votes.counts
+        has_more = self.source.rereadable and (rows is None or rows > len(sample))
+        if not has_more or not (is_blank if settled else votes.may_change):
+            return votes
+        votes = Votes(self.missing, self.source.typed)
+        for chunk in self.source.chunks([Column(name, "text")]):
+            if chunk.height:
+                run = coded(chunk.cells[name])
+                votes.add(zip(run.values, run.counts(), strict=True))
+            is_decided = rows and max(votes.counts.values(), default=0) > 0.6 * rows
+            if is_decided or votes.words > 20 or (is_blank and not votes.may_change):
+                break
         return votes
 
-    def _vote(self, cell: object) -> Kind | None:
-        if isinstance(cell, str):
-            if self.missing and normalised(cell) in self.missing:
-                return None
-            if not cell.isalpha() and (numeral(cell) or readings(cell)):
-                return "number" if numeral(cell) else "date"
-            if means_no_number(cell) or numeral(cell):  # The latter is `inf`.
-                return None
-            return "boolean" if not self.source.typed and normalised(cell) in TRUTH else "text"
-        if cell is None or cell != cell:
-            return None
-        if isinstance(cell, bool | np.bool_):
-            return "boolean"
-        if isinstance(cell, (*NUMBER_TYPES, timedelta)):
-            return "number"
-        return "date" if isinstance(cell, date) else "text"
-
-    def _codes(self, name: str, sample: Coded) -> bool:
+    def _codes(self, name: str, sample: Coded, votes: Votes) -> bool:
         """Whether a frame's strings are labels such as "007" or "3+", not numbers read badly."""
         cells = [cell for cell in sample.values if cell is not None and cell == cell]
-        if not all(isinstance(cell, str) for cell in cells):
+        cells = [*dict.fromkeys([*cells, *votes.cells])]
+        if not votes.counts or not all(isinstance(cell, str) for cell in cells):
             return False
+        are_amounts = votes.suffixes.multiply or votes.suffixes.share_a_unit
+        words = {"text"} if are_amounts else {"text", "suffixed"}
         if len(cells) <= _FEW_LEVELS and 2 * len(cells) <= len(sample):
-            return all(map(str.isdecimal, cells)) or "text" in map(self._vote, cells)
+            return all(map(str.isdecimal, cells)) or not words.isdisjoint(map(votes.of, cells))
         return all(map(str.isdecimal, cells)) and all(
-            text.isdecimal() or self._vote(text) == "text" for text in self._later(name)
+            text.isdecimal() or votes.of(text) in words for text in self._later(name)
         )
+
+    def _holds_serials(self, column: Column, cells: Cells) -> bool:
+        if self.source.typed or column.kind != "number" or not is_called_date(column.name):
+            return False
+        values = Converter(column, self.options, typed=False).numbers_or_gaps(cells)
+        known = values[values == values]
+        return bool(
+            not column.unit and len(known) and SERIALS[0] <= min(known) <= max(known) < SERIALS[1]
+        )
+
+    def _date(self, name: str, texts: list[str], like: Column | None) -> Column:
+        start = self.options.century_start or (like.century_start if like else None)
+        return Column(name, "date", date_order=self._order(name, texts, like), century_start=start)
 
     def _later(self, name: str) -> Iterator[str]:
         for run in self.source.rest(name):
             yield from _texts(run)
 
     def _number(self, name: str, texts: list[str], like: Column | None) -> Column:
-        found = [each for each in map(numeral, texts) if each]
+        suffixes = Suffixes(texts)
+        has_measure = suffixes.share_a_unit or (like is not None and like.needs_unit)
+        found = [
+            *suffixes.bare,
+            *(n for n in suffixes.found.values() if n.multiplied or has_measure),
+        ]
         units = Counter((each.unit, each.unit_after) for each in found if each.unit)
-        unit, after = units.most_common(1)[0][0] if units else ("", False)
-        if like and like.unit not in ("", "%"):
-            if unit not in ("", like.unit):
-                raise LeastwiseError(
-                    f"{printable(name)} is in {unit} here, but was in {printable(like.unit)} "
-                    "before. Give it in one unit.",
-                    code="mixed_units",
-                    column=name,
-                )
+        column = Column(
+            name,
+            float32=like is not None and like.float32,
+            decimal=self._decimal(name, found, like),
+            multipliers=suffixes.multiply or (like is not None and like.multipliers),
+            duration=like is not None and like.duration,
+        )
+        return self._with_unit(column, units.most_common(1)[0][0] if units else ("", False), like)
+
+    def _with_unit(self, column: Column, written: tuple[str, bool], like: Column | None) -> Column:
+        """The unit that its cells are held to, from their text, their format, and `like`."""
+        unit, after = written if written[0] else self.source.unit(column.name) or written
+        if like and written[0] and "%" in (unit, like.unit):
+            unit, after = like.unit, like.unit_after  # A cell that differs is refused, by its line.
+        elif like and like.unit and unit and singular(unit) != singular(like.unit):
+            raise LeastwiseError(
+                f"{printable(column.name)} is in {printable(unit)} here, but was in "
+                f"{printable(like.unit)} before. Give it in one unit.",
+                code="mixed_units",
+                column=column.name,
+            )
+        elif like and like.is_money:
             unit, after = like.unit, like.unit_after
-        narrow = like is not None and like.float32
-        decimal = self._decimal(name, found, like)
-        return Column(name, float32=narrow, decimal=decimal, unit=unit, unit_after=after)
+        if (unit, after) == (column.unit, column.unit_after):
+            return column
+        return replace(column, unit=unit, unit_after=after)
 
     def _decimal(self, name: str, found: list[Numeral], like: Column | None) -> Mark | None:
         """The mark, from the strongest evidence that there is."""
@@ -136,11 +180,16 @@ class Inference:
         by_comma = self.source.delimiter == ","
         if not doubtful and (by_comma or self.source.delimiter is None):
             return "." if by_comma else like.decimal if like else None
-        money = _money_mark(doubtful)
+        money = _money_mark(doubtful, self.source.delimiter == ";")
         if money and self._file_mark not in (None, money):
             return "." if money == "." and doubtful[0].unit in ("$", "£") else None
         mark = self._file_mark or money
-        if not mark and by_comma and abs(doubtful[0].with_point or 0) < 1000:
+        is_point = bool(doubtful) and abs(doubtful[0].with_point or 0) < abs(
+            doubtful[0].with_comma or 0
+        )
+        if not mark and is_point and doubtful[0].unit_after and _is_money(doubtful[0]):
+            return like.decimal if like else None  # 1.799 € is fuel in Ireland, or rent in Germany.
+        if not mark and by_comma and is_point:
             return "."  # Like 1.250: where commas part the cells, points are decimal.
         mark = mark or (like.decimal if like else None)
         if mark or not doubtful:
@@ -178,8 +227,8 @@ class Inference:
         return "." if point > 10 * comma else "," if comma > 10 * point else None
 
 
-def _texts(values: list[Any], blank: bool = True) -> list[str]:
-    return [text for text in values if isinstance(text, str) and (blank or text.strip())]
+def _texts(values: list[Any]) -> list[str]:
+    return [text for text in values if isinstance(text, str)]
 
 
 def _telling_numbers(values: list[Any]) -> list[str]:
@@ -198,15 +247,20 @@ def _proven_mark(found: list[Numeral]) -> Mark | None:
     return marks.most_common(1)[0][0] if marks else None
 
 
-def _money_mark(doubtful: list[Numeral]) -> Mark | None:
+def _is_money(amount: Numeral) -> bool:
+    return Column("", unit=amount.unit).is_money and not amount.multiplied
+
+
+def _money_mark(doubtful: list[Numeral], continental: bool) -> Mark | None:
     """`$52,000` and `52.000 €` are thousands to everyone; `1,459 €` may be a litre of fuel."""
-    for each in doubtful:
-        if each.unit not in ("", "%"):
-            has_comma = abs(each.with_point or 0) > abs(each.with_comma or 0)
-            if has_comma != each.unit_after:
-                return "." if has_comma else ","
-            if not has_comma and all((other.with_comma or 0) % 10 == 0 for other in doubtful):
-                return ","  # No price is written with a third decimal that is always zero.
+    for each in filter(_is_money, doubtful):
+        has_comma = abs(each.with_point or 0) > abs(each.with_comma or 0)
+        if has_comma and not each.unit_after:
+            return "."
+        # No price is written with a third decimal that is always zero.
+        is_round = all((other.with_comma or 0) % 10 == 0 for other in doubtful)
+        if not has_comma and (is_round or (continental and each.unit_after)):
+            return ","
     return None
 
 

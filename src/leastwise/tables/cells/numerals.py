@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from leastwise.tables.column import Mark, trim
+from leastwise.tables.column import CURRENCY, Mark, trim
 
 #: Missing in any column. `NA` and `None` are not here: in text they are often levels.
 NO_VALUE = frozenset(
@@ -14,11 +14,10 @@ NO_VALUE = frozenset(
     | {"#null!", "#spill!", "#calc!", "#error!", "#nv", "#wert!", "#n/d", "#н/д", "\\n"}
 )
 _NO_NUMBER = NO_VALUE | {"na", "nan", "-nan", "nat", "n.a.", "n.a", "none", "null", "missing"}
-_FILLER = re.compile(r"[-–—−.…*?]{1,8}")
+_FILLER = re.compile(r"[-–—−.…*?:]{1,8}")
 DASHES = frozenset("-–—−")
 
-_CODES = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|BRL|MXN|ZAR|RUB|KRW|TRY"
-_UNIT = rf"(?:US|[ACRS]|CA|AU|NZ|HK|MX)?\$|[%£¥¢\u20a0-\u20bf฿円元]|{_CODES}|kr\.?|zł|Kč|Ft|Rs\.?"
+_UNIT = f"%|{CURRENCY}"
 _CELL = re.compile(
     rf"(?P<before>[-+( ]*)(?:(?P<prefix>{_UNIT})(?P<between>[-+( ]*))?"
     r"(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?\.?|-)(?P<exponent>[eE][-+]?[0-9]{1,4})?"
@@ -46,6 +45,7 @@ class Numeral(NamedTuple):
     with_comma: float | None
     unit: str = ""
     unit_after: bool = False
+    multiplied: bool = False
 
     def value(self, decimal: Mark | None) -> float | None:
         """None if the cell breaks the convention, or needs one and there is none."""
@@ -81,12 +81,12 @@ def _bare_cells(mark: str) -> re.Pattern[str]:
 
 
 @lru_cache(maxsize=8192)
-def numeral(text: str) -> Numeral | None:
-    """Read `$52,000`, `1.234,5`, `(1,200)`, `12%` and their kin; None for anything else."""
+def numeral(text: str, power: int = 0) -> Numeral | None:
+    """Read `$52,000`, `1.234,5`, `(1,200)`, `12%` and their kin, times 10**power; or else None."""
     if len(text) > _LONGEST:
         return None
     text = _in_ascii(text)
-    if text.isascii() and _PLAIN.fullmatch(text):
+    if text.isascii() and not power and _PLAIN.fullmatch(text):
         return Numeral(float(text), float(text))
     found = _CELL.fullmatch(text)
     if not found or (found["prefix"] and found["suffix"]):
@@ -99,13 +99,13 @@ def numeral(text: str) -> Numeral | None:
     if digits == "-":  # Excel's accounting format saves zero as `$ -`.
         return Numeral(0.0, 0.0, unit, bool(found["suffix"])) if unit not in ("", "%") else None
     # Moving the exponent gives the nearest float to 0.123; dividing 12.3 by 100 does not.
-    exponent = int((found["exponent"] or "e0")[1:]) - 2 * (unit == "%")
+    exponent = int((found["exponent"] or "e0")[1:]) + power - 2 * (unit == "%")
     point, comma = (_value(digits, mark, negative, exponent) for mark in ".,")
     if point is None and comma is None:
         return None
     if found["exponent"] and point is not None and comma is not None:  # Never grouped.
         point, comma = (None if "," in digits else point), (None if "." in digits else comma)
-    return Numeral(point, comma, unit, bool(found["suffix"]))
+    return Numeral(point, comma, unit, bool(found["suffix"]), bool(power))
 
 
 def _value(digits: str, mark: str, negative: bool, exponent: int) -> float | None:

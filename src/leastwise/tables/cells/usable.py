@@ -1,6 +1,7 @@
 """Signs, in a sample, that a column is not a measurement or hides a code for missing."""
 
 import re
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import Any
 
@@ -52,6 +53,31 @@ def unusable_levels(name: str, levels: Levels) -> str | None:
         wordy = 2 * sum(" " in key for key in levels.keys) > distinct
         return "free text" if wordy else "an id"
     return "too many levels" if crowded and (distinct > 20 or distinct > 0.75 * known) else None
+
+
+def hidden_code(
+    sample: NDArray[Any],
+    extremes: Iterable[float],
+    whole: Callable[[], Iterable[NDArray[Any]]] | None,
+) -> float | None:
+    """A code for missing, anywhere in a column. It is read again only if an extreme may be one."""
+    edges = [edge for edge in extremes if edge in _CODES]
+    if not edges or whole is None:
+        return suspected_code(np.append(sample, 2 * edges) if edges else sample)
+    others = sample[np.isfinite(sample) & ~np.isin(sample, edges)]
+    if len(np.unique(others)) > 5 and not any(
+        suspected_code(np.append(others, [e, e])) for e in edges
+    ):
+        return None
+    return suspected_code(np.concatenate([_outline(values, edges) for values in whole()]))
+
+
+def _outline(values: NDArray[Any], edges: list[float]) -> NDArray[Any]:
+    """A few values that `suspected_code` judges as it would all of them."""
+    others = values[np.isfinite(values) & ~np.isin(values, edges)]
+    if len(others) > 8:
+        others = np.append(others[:6], [others.min(), others.max()])
+    return np.concatenate([others, *(values[values == edge][:8] for edge in edges)])
 
 
 def suspected_code(values: NDArray[Any]) -> float | None:

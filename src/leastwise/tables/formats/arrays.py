@@ -120,6 +120,9 @@ class ArrayTable:
     def level_order(self, name: str) -> tuple[str, ...]:
         return ()
 
+    def require_plain_levels(self, name: str) -> None:
+        """Arrays have no text."""
+
     def unusable(self, name: str) -> str | None:
         return None
 
@@ -132,7 +135,9 @@ class ArrayTable:
             self.resolve(name)
         return array_blocks(self.names, self.matrix, self.vectors, 0, whole)
 
-    def notes(self, cleaning: CleaningLog, columns: Sequence[Column]) -> list[Problem]:
+    def notes(
+        self, cleaning: CleaningLog, columns: Sequence[Column], extremes: object = None
+    ) -> list[Problem]:
         return []
 
     def like_input(self, result: Any) -> Any:

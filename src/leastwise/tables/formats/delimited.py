@@ -222,7 +222,7 @@ class Delimited(Source):
         plan.update((at, "text") for at in range(len(layout.header), layout.width))
         for column in columns:
             at = wanted.places[column.name]
-            if column.kind == "number" and column.unit != "%":
+            if column.kind == "number" and not column.needs_unit:
                 plan[at] = self._bare(at, column.decimal or "whole")
             else:
                 plan[at] = "text" if column.kind == "number" else "levels"

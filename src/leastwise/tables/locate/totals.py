@@ -81,7 +81,8 @@ def find_totals(source: Source, layout: Header, options: ReadOptions) -> Totals:
     inference, converters = Inference(source, options), {}
     for name in filter(kinds.get, kinds):
         with suppress(LeastwiseError):
-            converters[name] = Converter(inference.column(name, Column(name)), options, False)
+            if (column := inference.column(name, None)).kind == "number":
+                converters[name] = Converter(column, options, typed=False)
     columns = [converters[n].column if n in converters else Column(n, "text") for n in kinds]
     ledger = _Ledger(len(converters))
     with np.errstate(all="ignore"):
