@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain, combinations_with_replacement
 from math import prod
 from typing import NamedTuple
@@ -293,8 +293,10 @@ def _plain_moments(
         _fill_small_groups(plain, columns, weights, groups.codes.astype(np.intp), fast)
         return plain
     order, starts = sorted_runs(groups.codes)
-    for rows in np.split(order, starts[1:]):
-        for whole, part in zip(plain, _one_group(columns, weights, rows, fast), strict=True):
+    members = np.split(order, starts[1:])
+    one_group = unbuffered()(partial(_one_group, columns, weights, fast=fast))
+    for rows, found in zip(members, ordered_map(one_group, members), strict=True):
+        for whole, part in zip(plain, found, strict=True):
             whole[groups.codes[rows[:1]]] = part  # type: ignore[index]
     return plain
 

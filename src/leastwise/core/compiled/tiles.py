@@ -1,5 +1,6 @@
 """Loading a *tile*: a run of rows that fits in cache, copied so that each column is contiguous."""
 
+from itertools import chain, count, cycle, islice, repeat
 from math import prod
 from typing import Any
 
@@ -32,17 +33,17 @@ from leastwise.core.dd import Array
 def describe(panels: list[Array], tile_rows: int, gathering: bool = False) -> Array:
     """A row for each column: its address, stride and item size, how far on the next tile's bytes
     lie, and its place among a vector's width of neighbours that are copied together (or −1)."""
-    described = []
+    described: list[tuple[int, ...]] = []
     for panel in panels:
         (stride, across), size, address = panel.strides, panel.itemsize, panel.ctypes.data
         # In a row-major matrix the columns share out the next tile's bytes between them.
         share = (tile_rows - 1) * size if across == size < stride else 0
         width = panel.shape[1]
         in_squares = width // LANES * LANES if share and (gathering or width >= 32) else 0
-        for at in range(width):
-            ahead, place = tile_rows * stride + at * share, at % LANES if at < in_squares else -1
-            described.append((address + at * across, stride, size, ahead, place))
-    return np.array(described, np.intp)
+        places = chain(islice(cycle(range(LANES)), in_squares), repeat(-1, width - in_squares))
+        ahead = count(tile_rows * stride, share)
+        described += zip(count(address, across), repeat(stride), repeat(size), ahead, places)
+    return np.fromiter(chain.from_iterable(described), np.intp).reshape(-1, 5)
 
 
 def fetch_plan(sources: Array, tile_rows: int) -> Array:
