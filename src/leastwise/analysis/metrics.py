@@ -7,17 +7,19 @@ import numpy as np
 from leastwise.core.dd import Array
 from leastwise.errors import LeastwiseError
 from leastwise.spec.values import Loss, loss_factor
-from leastwise.tables.formats.arrays import ArrayTable
+from leastwise.tables.formats.arrays import ArrayTable, unmasked
 from leastwise.wording import counted
 
 
 def _floats(name: str, given: Any) -> Array:
     try:
-        values = np.asarray(given, np.float64)
+        values = np.asarray(unmasked(given), np.float64)
     except (TypeError, ValueError):
         raise LeastwiseError(f"The {name} must be numbers.") from None
     if not values.size or not np.isfinite(values).all():
-        raise LeastwiseError(f"The {name} are empty, or hold NaN or infinity. Remove those rows.")
+        raise LeastwiseError(
+            f"The {name} are empty, or hold NaN, infinity or masked values. Remove those rows."
+        )
     if max(values.max(), -values.min()) > 1e140:
         raise LeastwiseError(
             f"The {name} are too large to square. Rescale them; or, if they come from a descent "

@@ -11,7 +11,7 @@ from leastwise.model.result import Result
 from leastwise.output import StrPath
 from leastwise.passes.scored import Scored
 from leastwise.passes.steps import Question, Step
-from leastwise.tables import write_table
+from leastwise.tables.writing import copied_columns, write_table
 
 if TYPE_CHECKING:
     import polars as pl
@@ -36,7 +36,11 @@ def residuals(fit: Result) -> Question[pl.DataFrame]:
 def write_residuals(fit: Result, dataset: Dataset, path: StrPath) -> Question[int]:
     """Every row and column of the data, with `residuals` after them. The answer is the rows."""
 
+    amounts = {} if fit.design.logged else dict.fromkeys(_COLUMNS[:2], fit.design.response)
+
     def write(frames: Iterator[pl.DataFrame]) -> int:
-        return write_table(frames, path, dataset.table.paths)
+        return write_table(
+            frames, path, dataset.table.inputs, copied_columns(dataset.table, amounts)
+        )
 
     return (yield from Step(fit, _after_the_cells, keep=dataset.table.names, sink=write))

@@ -2,15 +2,13 @@
 
 import atexit
 import gc
-import signal
 import sys
-from io import TextIOWrapper
 from typing import Annotated
 
 import typer
 
 from leastwise import __version__
-from leastwise.cli import fitting, models, questions
+from leastwise.cli import fitting, models, process, questions
 from leastwise.cli.flags import as_flag
 from leastwise.cli.options import flattened
 from leastwise.errors import LeastwiseError, spelling
@@ -71,18 +69,16 @@ def program() -> None:
 
 
 def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
-    # Leaving by an exception lets half-written files be removed.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    process.spell_what_cannot_be_encoded()
+    process.leave_tidily_on_signals()
     with spelling(as_flag):
         _run()
 
 
 def _run() -> None:
     try:
-        app(prog_name="leastwise")
+        with process.checked_output():
+            app(prog_name="leastwise")
     except (LeastwiseError, MemoryError) as error:
         out_of_memory = "There is not enough memory for this model. Use fewer terms or levels."
         message = out_of_memory if isinstance(error, MemoryError) else str(error)

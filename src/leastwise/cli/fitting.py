@@ -19,7 +19,7 @@ from leastwise.cli.options import (
     option,
 )
 from leastwise.errors import LeastwiseError
-from leastwise.output import refuse_to_overwrite
+from leastwise.output import Input, refuse_to_overwrite
 from leastwise.wording import listing
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ class Outputs:
         str | None, option(value="FILE", help="Write each row with its residual and leverage.")
     ] = None
 
-    def refuse_clashes(self, inputs: tuple[Path, ...]) -> None:
+    def refuse_clashes(self, inputs: tuple[Input, ...]) -> None:
         """Before the work, not after it."""
         paths = [path for path in (self.save, self.report, self.residuals) if path is not None]
         for path in paths:
@@ -97,7 +97,7 @@ def fit(
     if by is not None:
         return _fit_groups(files, model, reading, by, predict, level, outputs, extras, as_json)
     with opened(files, reading, model.scheduler) as dataset:
-        outputs.refuse_clashes(dataset.table.paths)
+        outputs.refuse_clashes(dataset.table.inputs)
         planned = plan(dataset, model.spec())
         predictors = planned.encoder.design.predictors
         typed = typed_cases(predict, predictors)
@@ -204,7 +204,7 @@ def _write(
     if outputs.save is not None:
         from leastwise.store.files import save
 
-        save(fitted, outputs.save, dataset.table.paths)
+        save(fitted, outputs.save, dataset.table.inputs)
     if outputs.report is not None:
         from leastwise.views.figures.scene import Scene
         from leastwise.views.report import write_report
@@ -236,9 +236,9 @@ def _fit_groups(
             f'group, use an interaction, as in "y ~ x * {by}".'
         )
     with opened(files, reading, model.scheduler) as dataset:
-        outputs.refuse_clashes(dataset.table.paths)
+        outputs.refuse_clashes(dataset.table.inputs)
         fits = run_by_group(dataset, model.spec(by=by))
     show_groups(fits, predict, level, as_json)
     if outputs.save is not None:
-        save(fits, outputs.save, dataset.table.paths)
+        save(fits, outputs.save, dataset.table.inputs)
         console.say(f"Wrote {outputs.save}.")

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Sequence
 from glob import glob
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -23,6 +24,7 @@ from leastwise.cli.options import (
     option,
 )
 from leastwise.errors import LeastwiseError
+from leastwise.output import Input
 from leastwise.wording import counted, listing
 
 if TYPE_CHECKING:
@@ -30,6 +32,7 @@ if TYPE_CHECKING:
     from leastwise.inference.prediction import Predicts
     from leastwise.model.groups import Groups
     from leastwise.model.result import Result
+    from leastwise.tables import Column
 
 
 def predict(
@@ -79,7 +82,9 @@ def predict(
                     given, for_new_rows(fitted.options, reading.given), scheduler
                 )
                 predictor = GroupPredictor(fitted, level, weights)
-        return _predict_rows(predictor, dataset, Path(model), output, as_json)
+        return _predict_rows(
+            predictor, dataset, Path(model), fitted.design.response, output, as_json
+        )
     if files := [name for name in given if os.path.lexists(name)]:
         raise LeastwiseError(
             f"Give {listing(files)} or NAME=VALUE, not both. A file needs every predictor's column."
@@ -106,17 +111,19 @@ def _predict_rows(
     predictor: "Predicts",
     dataset: "Dataset",
     model: Path,
+    response: "Column",
     output: str | None,
     as_json: bool,
 ) -> None:
     from leastwise.engines.dataset import Request
-    from leastwise.inference.prediction import with_predictions
-    from leastwise.tables.writing import write_csv, write_table
+    from leastwise.inference.prediction import RANGES, with_predictions
+    from leastwise.tables.writing import copied_columns, write_csv, write_table
 
     if output is not None:
         with console.progress(dataset):
             frames = with_predictions(predictor, dataset)
-            rows = write_table(frames, output, [model, *dataset.table.paths])
+            columns = copied_columns(dataset.table, dict.fromkeys(["estimate", *RANGES], response))
+            rows = write_table(frames, output, [model, *dataset.table.inputs], columns)
         console.say(f"Wrote {counted(rows, 'row')} to {output}.")
     if as_json:
         _stream_json(dataset.map(Request(predictor.columns), predictor))
@@ -198,7 +205,7 @@ def update(
         dataset = open_new_rows(fitted, files, reading.given, scheduler)
     with console.progress(dataset):
         fitted = combine.update(fitted, dataset)
-    _finish(fitted, save, [model, *map(str, dataset.table.paths)], as_json)
+    _finish(fitted, save, [model, *dataset.table.inputs], as_json)
 
 
 def merge(
@@ -221,7 +228,7 @@ def merge(
     _finish(combine.merge(list(map(load, models))), save, models, as_json)
 
 
-def _finish(fitted: "Result", path: str | None, inputs: list[str], as_json: bool) -> None:
+def _finish(fitted: "Result", path: str | None, inputs: Sequence[Input], as_json: bool) -> None:
     from leastwise.store.files import save
     from leastwise.views.summary import as_dict
     from leastwise.views.terminal import fit_sections

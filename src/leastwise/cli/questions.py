@@ -65,7 +65,7 @@ def preview(
         return console.show(sections, markdown)
     from leastwise.views.figures import save_tables
 
-    save_tables(sections, output, table.paths)
+    save_tables(sections, output, table.inputs)
     return console.say(f"Wrote {output}.")
 
 
@@ -91,7 +91,7 @@ def plot(
     from leastwise.api.fit import result_of
 
     with opened(files, reading, model.scheduler) as dataset:
-        refuse_to_overwrite(output, dataset.table.paths)
+        refuse_to_overwrite(output, dataset.table.inputs)
         fitted = _fitted(dataset, model)
         case = one_case(predict, result_of(fitted).design.predictors)
         lw.plot(fitted, dataset, kind, predict=case, level=level, path=output)

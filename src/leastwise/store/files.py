@@ -11,7 +11,7 @@ import msgspec
 from leastwise.errors import LeastwiseError, Option
 from leastwise.model.groups import Groups
 from leastwise.model.result import Result
-from leastwise.output import StrPath, atomic
+from leastwise.output import Input, StrPath, atomic
 from leastwise.store import documents, migration, version1
 from leastwise.store import version2 as saved
 
@@ -25,7 +25,7 @@ class _Header(msgspec.Struct):
     version: int = 0
 
 
-def save(fitted: Result | Groups, path: StrPath, inputs: Iterable[StrPath] = ()) -> None:
+def save(fitted: Result | Groups, path: StrPath, inputs: Iterable[Input] = ()) -> None:
     # A fit does not know its source, so this is what keeps it from replacing its own data.
     target = _path(path)
     is_other = target.suffix.lower() != ".json" and target.is_file() and target.stat().st_size

@@ -32,7 +32,7 @@ class _Image:
 
 def write_report(scene: Scene, path: StrPath, reveal: bool) -> None:
     fit, level = scene.original, scene.level
-    inputs = scene.dataset.table.paths
+    inputs = scene.dataset.table.inputs
     refuse_to_overwrite(path, inputs)
     checks = judge(fit, scene.inspection, level)
     page = html.render(

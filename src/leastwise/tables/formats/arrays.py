@@ -30,12 +30,18 @@ class ArrayBlock(Block):
     vectors: Sequence[NDArray[Any]] = field(kw_only=True)
 
 
+def unmasked(given: Any) -> Any:
+    """With NaN for what is masked, since `np.asarray` would lay bare the values under a mask."""
+    if not isinstance(given, np.ndarray) or not hasattr(given, "mask"):
+        return given
+    return np.ma.filled(given.astype(np.float64), np.nan)
+
+
 def _numeric(name: str, given: Any) -> Any:
     """A NumPy array of real numbers. Sparse and Dask arrays stay as they are."""
     if hasattr(given, "tocsr"):
         return given.tocsr()
-    if isinstance(given, np.ma.MaskedArray):
-        given = np.ma.filled(given.astype(np.float64), np.nan)
+    given = unmasked(given)
     is_dask = hasattr(given, "compute_chunk_sizes")
     if is_dask and np.isnan(given.shape).any():
         given = given.copy().compute_chunk_sizes()

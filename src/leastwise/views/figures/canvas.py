@@ -17,7 +17,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from leastwise.errors import LeastwiseError
-from leastwise.output import StrPath, atomic
+from leastwise.output import Input, StrPath, atomic
 from leastwise.views.figures.scene import Panel, Rewind
 from leastwise.wording import counted
 
@@ -119,7 +119,7 @@ def format_of(path: StrPath, allowed: Sequence[str] = STILLS) -> str:
     return suffix[1:]
 
 
-def save(figure: Figure, path: StrPath, inputs: Sequence[Path], dpi: float = _DPI) -> None:
+def save(figure: Figure, path: StrPath, inputs: Sequence[Input], dpi: float = _DPI) -> None:
     with atomic(path, inputs) as scratch:
         scratch.write_bytes(rendered(figure, format_of(path), dpi))
 

@@ -6,7 +6,6 @@ import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from pathlib import Path
 
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
@@ -14,7 +13,7 @@ from matplotlib.patches import Rectangle
 from matplotlib.textpath import text_to_path
 from matplotlib.transforms import Affine2D
 
-from leastwise.output import StrPath
+from leastwise.output import Input, StrPath
 from leastwise.views.display import Section, as_text
 from leastwise.views.figures import canvas, style
 from leastwise.wording import counted
@@ -129,7 +128,7 @@ def table_figure(
     return sections_figure([Section(title, cells=cells, text_columns=text_columns)])
 
 
-def save_tables(sections: Sequence[Section], path: StrPath, inputs: Sequence[Path] = ()) -> None:
+def save_tables(sections: Sequence[Section], path: StrPath, inputs: Sequence[Input] = ()) -> None:
     """Write the sections as one PNG, SVG or PDF."""
     canvas.format_of(path)
     figure = sections_figure(sections)
