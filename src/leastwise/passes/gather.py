@@ -23,6 +23,7 @@ from leastwise.passes.steps import Answer, Question, Step
 from leastwise.tables import Block, CleaningLog
 
 _WINDOW_CELLS = 1 << 21
+_WIDE = 64
 _SMALLEST_SQUARES, _LARGEST_SQUARES = 1e-280, 1e290
 
 
@@ -57,7 +58,9 @@ def with_moments(
     If it returns None, because they cannot vouch for its digits, the rows are read again precisely.
     What can be read only once gets no second chance, so it takes the precise kernel from the start.
     """
-    request = Request(encoder.columns, encoder.selection.keep, encoder.plain and not folds)
+    # Dealing all rows to folds at once takes memory, but spares each block a matrix for each fold.
+    whole = encoder.plain and (not folds or len(encoder.columns) >= _WIDE)
+    request = Request(encoder.columns, encoder.selection.keep, whole)
     need_few_groups(dataset, encoder)
     for final in (precise or not dataset.table.rereadable, True):
         work = _Gather(encoder, folds, not final, dataset.rows_estimate or 0)
