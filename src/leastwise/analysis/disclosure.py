@@ -32,6 +32,7 @@ FEWEST_ROWS = 3
 _WITHOUT_TERMS = {
     "dropped_column": "Terms that only repeat others, or have no rows, were dropped.",
     "leverage_one": "A single row settles some terms, so they have no error or test.",
+    "kept_terms": "The penalty set some terms to zero, and those are not listed.",
     "not_converged": "Descent has not converged, so errors, tests and ranges are undefined. "
     "Take more steps, or use the exact solver.",
 }
@@ -220,11 +221,12 @@ def _rebased(fit: Result, baselines: Mapping[str, int]) -> Result:
         return replace(fit, coding=coding)
     solution = solve(gram_of(coding, fit.moments).group(0))
     rebased = replace(fit, coding=coding, solution=solution)
-    if not fit.covariance.reads_rows and fit.descent is None:
+    is_exact = fit.descent is None and not fit.estimator.reads_rows
+    if is_exact and not fit.covariance.reads_rows:
         return rebased
     overlap = _overlap(rebased, fit)
     turn = overlap @ _centred(fit, fit.solution.factor, fit.solution.centre_row)
-    if fit.descent is not None:
+    if not is_exact:
         line = _centred(fit, fit.solution.coefficients, fit.solution.centre_value)
         solution = solution.moved_to(solution.factor @ (overlap @ line), fit.rss)
     return replace(rebased, solution=solution, covariance=fit.covariance.turned(turn))

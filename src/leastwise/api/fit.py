@@ -77,6 +77,20 @@ class Fit(Displayed):
         """The penalty, given or chosen."""
         return self._result.estimator.to_dict().get("lasso")
 
+    @property
+    def quantile(self) -> float | None:
+        return self._result.estimator.to_dict().get("quantile")
+
+    @property
+    def quantile_loss(self) -> float | None:
+        """A quantile's mean check loss, which it minimises."""
+        return self._result.estimator.to_dict().get("quantile_loss")
+
+    @property
+    def pseudo_r_squared(self) -> float | None:
+        """The share of a quantile's loss that the predictors remove."""
+        return self._result.estimator.pseudo_r_squared
+
     @cached_property
     def path(self) -> Path | None:
         """A lasso's coefficients and error at about 100 penalties."""

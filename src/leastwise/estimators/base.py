@@ -21,6 +21,7 @@ from leastwise.passes.estimate import Estimate, gram_of
 from leastwise.passes.gather import Folds
 from leastwise.passes.passes import Passes
 from leastwise.passes.provenance import Provenance
+from leastwise.passes.steps import Question, known
 from leastwise.spec.request import Spec
 
 
@@ -55,6 +56,24 @@ class Estimator(msgspec.Struct, frozen=True, eq=False, forbid_unknown_fields=Tru
     def estimate(self, evidence: Evidence) -> tuple[Self, Solution] | None:
         """None, unless the evidence is final, if its moments cannot vouch for the digits."""
         raise NotImplementedError
+
+    def refined(self, fit: Estimate) -> Question[tuple[Self, Solution]]:
+        """If it `reads_rows`: the answer, from the start that `estimate` gave."""
+        return known((self, fit.solution))
+
+    @property
+    def reads_rows(self) -> bool:
+        return False
+
+    @property
+    def estimand(self) -> str:
+        """What it estimates of the target, unless that is the average: "75th percentile"."""
+        return ""
+
+    @property
+    def pseudo_r_squared(self) -> float | None:
+        """What stands in for R², where there is an `estimand`."""
+        return None
 
     @property
     def name(self) -> str:

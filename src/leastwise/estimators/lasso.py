@@ -142,7 +142,7 @@ class Lasso(Estimator, frozen=True, tag="lasso"):
             "shrinks the coefficients, so standard errors, tests and likelihood do not apply and "
             "are undefined.",
         )
-        yield Problem("kept_terms", _what_was_kept(fit))
+        yield _what_was_kept(fit)
 
     def to_dict(self) -> dict[str, Any]:
         return {"lasso": self.penalty, "l1_ratio": self.l1_ratio, "standardize": self.standardize}
@@ -173,14 +173,16 @@ def proven(shape: Penalty, gram: Gram, penalty: float) -> Solution:
     return solution
 
 
-def _what_was_kept(fit: Estimate) -> str:
+def _what_was_kept(fit: Estimate) -> Problem:
     slopes = list(zip(fit.coding.columns[1:], fit.solution.coefficients[1:], strict=True))
     kept, total = [column.name for column, slope in slopes if slope], counted(len(slopes), "term")
     if len(kept) == len(slopes):
-        return "The penalty kept every term."
+        return Problem("kept_all", "The penalty kept every term.")
     if not kept:
-        return f"The penalty kept none of {total}, so every case gets the same estimate."
-    return (
+        message = f"The penalty kept none of {total}, so every case gets the same estimate."
+        return Problem("kept_none", message)
+    return Problem(
+        "kept_terms",
         f"The penalty kept {len(kept):,} of {total}: {listing(kept, _MOST_NAMED)}. The rest are "
-        "zero, which does not show that they have no effect."
+        "zero, which does not show that they have no effect.",
     )

@@ -121,7 +121,8 @@ class Predictor:
             return
         for run, tile, image in self.image.chunks(rows, window):
             outside = np.logical_or.reduce((tile < self.low) | (tile > self.high))
-            yield run, image[0], self.fit.errors_along(image[1:]), outside
+            errors = self.fit.errors_along(image[1:]) if self.multiplier else np.nan * image[0]
+            yield run, image[0], errors, outside
 
     def _suits_kernel(self, rows: Rows) -> bool:
         """Enough rows of plain numbers to repay loading Numba."""

@@ -51,6 +51,8 @@ def plan(data: Any, spec: Spec) -> Plan:
         raise LeastwiseError('Give the data first and the formula second: lw.fit(data, "y ~ x").')
     id = None if spec.id is None else column_name("id", spec.id)
     by = None if spec.by is None else column_name("by", spec.by)
+    if estimator.reads_rows:
+        need_second_pass(data, estimator.name.capitalize())
     if covariance.reads_rows:
         need_second_pass(data, "A robust or clustered standard error")
     dataset = open_dataset(data, spec.reading, spec.scheduler)
@@ -98,7 +100,8 @@ class Plan:
 
     def solve(self) -> Result:
         """The fit, with its covariance not yet measured."""
-        return self.from_moments(self._solved)
+        fit = self.from_moments(self._solved)
+        return self.passes.ask(refined(fit)) if self.estimator.reads_rows else fit
 
     def from_moments(self, use: Callable[[Gathered], Answer | None]) -> Answer:
         return self.passes.ask(with_moments(self.dataset, self.encoder, use, self.estimator.folds))
@@ -141,6 +144,11 @@ def _extremes(design: Design, moments: Moments) -> dict[str, tuple[float, float]
         places[design.target.column] = -1
     low, high = moments.low.min(0, initial=inf).tolist(), moments.high.max(0, initial=-inf).tolist()
     return {name: (low[at], high[at]) for name, at in places.items()}
+
+
+def refined(fit: Result) -> Question[Result]:
+    estimator, solution = yield from fit.estimator.refined(fit)
+    return replace(fit, estimator=estimator, solution=solution)
 
 
 def with_errors(fit: Result) -> Question[Result]:

@@ -18,7 +18,7 @@ from leastwise.engines.dataset import Request
 from leastwise.errors import LeastwiseError, Problem
 from leastwise.estimators.base import Evidence
 from leastwise.estimators.least_squares import LeastSquares
-from leastwise.model.fitting import Plan, plan, with_errors
+from leastwise.model.fitting import Plan, plan, refined, with_errors
 from leastwise.model.result import Result
 from leastwise.model.solving import coded, need_enough_rows, need_rows, solved
 from leastwise.passes.estimate import gram_of
@@ -69,8 +69,8 @@ def run_by_group(data: Any, spec: Spec) -> Groups:
     if planned.estimator.folds:
         raise LeastwiseError("A penalty cannot be cross-validated by group. Give it as a number.")
     fits = planned.from_moments(partial(_solved, planned))
-    if planned.covariance.reads_rows:
-        questions = together([_or_problem(with_errors(fit)) for fit in fits.values()])
+    if planned.estimator.reads_rows or planned.covariance.reads_rows:
+        questions = together([_finished(fit) for fit in fits.values()])
         answers = planned.passes.ask(_dealt(questions, planned.encoder))
         for label, answer in zip(list(fits), answers, strict=True):
             if isinstance(answer, Result):
@@ -141,9 +141,9 @@ class _GroupSolver:
         return Provenance(self.bare.options, within, self.bare.dropped)
 
 
-def _or_problem(question: Question[Answer]) -> Question[Answer | Problem]:
+def _finished(fit: Result) -> Question[Result | Problem]:
     try:
-        return (yield from question)
+        return (yield from with_errors((yield from refined(fit))))
     except LeastwiseError as error:
         return error.problem
 

@@ -79,7 +79,7 @@ class Result(Estimate):
     @property
     def r_squared(self) -> float | None:
         """1 − RSS / TSS, with TSS about the mean, or about zero if there is no intercept."""
-        total = float(self.solution.tss)
+        total = 0.0 if self.estimator.estimand else float(self.solution.tss)
         if total and self.is_least_squares:
             return max(0.0, 1 - self.rss / total) if self.df_model else 0.0
         return 1 - self.rss / total if total else None

@@ -27,6 +27,9 @@ class Method:
     standardize: bool | None = option(
         None, "Penalise in standard deviations; default on for lasso only.", entry="switch"
     )
+    quantile: float | None = option(
+        None, "Fit this quantile; 0.5 is the median.", "SHARE", "number"
+    )
     se: str | None = option(None, "Robust errors: HC0 to HC3.", "KIND")
     solver: Solver = option("exact", "Solve exactly (default) or by descent.", "exact|gd")
 

@@ -34,9 +34,19 @@ def sample_size(rows: int, terms: int) -> int:
 class Search:
     """Put every row through `sieve`, and `advance` with the result, until there is an `answer`."""
 
-    def __init__(self, axes: Axes, quantile: float, rows: int, start: Array, seed: int = 1) -> None:
+    def __init__(
+        self,
+        axes: Axes,
+        quantile: float,
+        rows: int,
+        start: Array,
+        least_mass: float = 0,
+        seed: int = 1,
+    ) -> None:
+        """`least_mass` is at most Σ weight × length. It lets the first pass skip most rows."""
         self.axes, self.quantile, self.rows, self.start = axes, quantile, rows, start
-        self.sieve = Sieve(axes, sample_size(rows, len(start)), seed)
+        size = sample_size(rows, len(start))
+        self.sieve = Sieve(axes, size, seed, floor=least_mass / size if size < rows else 0)
         self.capacity, self.margin = min(3 * self.sieve.capacity, rows // 2), _MARGIN
         self.answer: Plane | None = None
         #: The check loss of the last plane that was solved for exactly.
@@ -87,7 +97,7 @@ def _reach(distances: Array, count: int) -> float:
 
 def solve_held(points: Points, axes: Axes, quantile: float, start: Array, seed: int = 1) -> Plane:
     """The best plane for rows in memory. The same search is the quickest way there too."""
-    search = Search(axes, quantile, len(points), start, seed)
+    search = Search(axes, quantile, len(points), start, seed=seed)
     sizes = lengths(axes.coordinates(points))
     while search.answer is None:
         if (sieve := search.sieve).capacity > 0.75 * len(points):

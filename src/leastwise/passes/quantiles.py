@@ -1,0 +1,113 @@
+"""A model's rows through the quantile search. Several searches share each read."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from math import sqrt
+
+import numpy as np
+
+from leastwise.core.dd import Array
+from leastwise.core.quantile.points import Axes, Plane, Points, lengths, uniform
+from leastwise.core.quantile.search import Search
+from leastwise.core.quantile.sieve import Sieve, Sifted
+from leastwise.core.solution import Solution
+from leastwise.core.threads import one_blas_thread
+from leastwise.design.rows import Rows
+from leastwise.errors import LeastwiseError
+from leastwise.passes.estimate import Estimate
+from leastwise.passes.projection import Projection
+from leastwise.passes.scored import Scored
+from leastwise.passes.steps import Question, Step
+
+#: A column this many standard deviations from zero is shifted to its mean, which rounds nothing.
+_FAR = 8
+# The rows near the plane are held whole, and there are some hundreds of them for each term.
+MOST_TERMS, MOST_CELLS = 500, 20_000_000
+
+
+class Terms:
+    """The columns that a fit kept, as the search takes them. Its solution gives the axes."""
+
+    def __init__(self, fit: Estimate) -> None:
+        if fit.rank > MOST_TERMS and fit.rank * fit.n > MOST_CELLS:
+            raise LeastwiseError(
+                f"A quantile of {fit.rank:,} terms on {fit.n:,} rows is too large: past "
+                f"{MOST_TERMS} terms, the limit is {MOST_CELLS:,} rows × terms. Use fewer terms."
+            )
+        gram, self.near = fit.gram, fit.solution
+        self.kept, self.weight = np.flatnonzero(self.near.kept), float(gram.matrix.hi[0, 0])
+        far = gram.plain & (gram.norms > _FAR * gram.spread_norms) & gram.intercept
+        self.shifts = np.append(0, np.where(far, gram.means.hi, 0)[1:])
+        picks = np.eye(gram.size)[:, self.kept]
+        self._image = Projection(fit.coding, self.shifts[:-1], picks, picks[0])
+        factor = self._shifted(self.near.factor, self.near.centre_row)
+        self.axes = Axes(sqrt(self.weight) * factor[:, self.kept].T)
+        self.start = self._shifted(self.near.coefficients, self.near.centre_value - self.shifts[-1])
+        self.intercept = gram.intercept
+
+    def _shifted(self, matrix: Array, at_centre: Array) -> Array:
+        first = at_centre + (self.shifts[:-1] - self.near.centre)[1:] @ matrix[1:]
+        shifted: Array = np.concatenate([first[None], matrix[1:]])[self.kept]
+        return shifted
+
+    def points(self, rows: Rows) -> Iterator[Points]:
+        """In runs that fit in cache."""
+        nudges = uniform(rows.block.start + rows.positions)
+        weights = np.ones(len(nudges)) if rows.weights is None else rows.weights
+        for run, tile, image in self._image.chunks(rows):
+            yield Points(np.vstack([image, tile[-1] - self.shifts[-1], nudges[run]]), weights[run])
+
+    def solution(self, fit: Estimate, plane: Plane) -> Solution:
+        coefficients = np.zeros(len(self.near.kept))
+        coefficients[self.kept] = plane.coefficients
+        height = coefficients[0] + self.shifts[-1]
+        coefficients[0] = height - self.shifts[:-1] @ coefficients
+        value = height + (self.near.centre - self.shifts[:-1])[1:] @ coefficients[1:]
+        rss = np.array(fit.gram.misfit(coefficients)[0] if self.near.rss else 0.0)
+        return replace(self.near, coefficients=coefficients, centre_value=np.array(value), rss=rss)
+
+    def search(self, quantile: float, rows: int) -> Search:
+        return Search(self.axes, quantile, rows, self.start, self.weight * self.intercept)
+
+    def level_search(self, quantile: float, rows: int) -> Search:
+        """For the model with only an intercept."""
+        return Search(Axes(np.ones((1, 1))), quantile, rows, self.start[:1], self.weight)
+
+
+@dataclass(frozen=True)
+class _Sifting:
+    terms: Terms
+    sieves: Sequence[Sieve]
+
+    def __call__(self, scored: Scored) -> list[Sifted]:
+        nothing = Points(np.empty((len(self.terms.kept) + 2, 0)), np.empty(0))
+        runs = list(map(self.sift, self.terms.points(scored.rows))) or [self.sift(nothing)]
+        return self.merge(*runs)
+
+    def sift(self, points: Points) -> list[Sifted]:
+        sizes = lengths(self.terms.axes.coordinates(points))
+        return [
+            sieve(points, sizes)
+            if sieve.axes is self.terms.axes
+            else sieve(Points(points.values[[0, -2, -1]], points.weights), np.ones(len(points)))
+            for sieve in self.sieves
+        ]
+
+    def merge(self, *shares: list[Sifted]) -> list[Sifted]:
+        return [sieve.merge(parts) for sieve, *parts in zip(self.sieves, *shares, strict=True)]
+
+
+def planes(
+    fit: Estimate, terms: Terms, searches: Sequence[Search], extra: Points | None = None
+) -> Question[list[Plane]]:
+    """Each search's answer, on the fit's rows and any `extra` ones."""
+    while going := [search for search in searches if search.answer is None]:
+        work = _Sifting(terms, [search.sieve for search in going])
+        shares = yield from Step(fit, work, work.merge)
+        shares = shares if extra is None else work.merge(shares, work.sift(extra))
+        with one_blas_thread():
+            for search, sifted in zip(going, shares, strict=True):
+                search.advance(sifted)
+    return [search.answer for search in searches if search.answer is not None]
