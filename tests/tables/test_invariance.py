@@ -51,3 +51,44 @@ def outcome(read, file, in_runs_of):
 def test_the_size_of_blocks_changes_nothing(outcome, lines, last, size, end, names):
     text = end.join([HEADER, *["a,1.5,u,2"] * 45, *lines, *last, ""])
     assert outcome(text, names, size) == outcome(text, names)
+
+
+#: A row, and what it gives wherever it is: the value of x, nothing, or an error with this code.
+ODD_ROWS = {
+    "a,2.5,u,1": [2.5],
+    'a,"1,200",u,1': [1200],
+    "a,1.2k,u,1": [1200],
+    "a,$7,u,1": [7],
+    "a,n/a,u,1": [None],
+    "a,,,": [None],
+    '"e\nf",4,u,5': [4],
+    "Average,3,u,900": [3],
+    "Total Energies,3,u,900": [3],
+    "": [],
+    "# remark": [],
+    HEADER: [],
+    "North Total,3,,900": [],
+    ",Total,,900": [],
+    "a,pending,u,1": "text_in_numbers",
+    "a,4B,u,1": "text_in_numbers",
+    "a,7 km,u,1": "text_in_numbers",
+    "a,1,u,2,9": "ragged_row",
+    f"Second table\n{HEADER}": "several_tables",
+}
+
+
+@settings(max_examples=150)
+@given(
+    st.sampled_from(list(ODD_ROWS)),
+    st.sampled_from([12, 40, 400]),
+    st.floats(0, 1, exclude_max=True),
+    st.none() | st.integers(100, 3000),
+)
+def test_length_and_the_place_of_an_odd_row_change_nothing(outcome, odd, length, share, size):
+    xs = [11 + n * n % 17 for n in range(length)]
+    lines, at = [f"{'ab'[x % 2]},{x},u,{x + 0.5}" for x in xs], int(share * length)
+    got = outcome("\n".join([HEADER, *lines[:at], odd, *lines[at:], ""]), ("x",), size)
+    if isinstance(expected := ODD_ROWS[odd], str):
+        assert (got.code, got.line) == (expected, at + 2)
+    else:
+        assert got.values["x"] == [*xs[:at], *expected, *xs[at:]]

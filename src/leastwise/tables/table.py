@@ -106,7 +106,10 @@ class Table:
             reason = usable.unusable_levels(column.name, levels)
         else:
             values = self._sample_numbers(column)
-            reason = None if values is None else usable.unusable_numbers(column.name, values)
+            # Where no column has a name, the lack of one does not mark a row number.
+            is_named = not all(each.startswith("column ") for each in self.names)
+            name = column.name * is_named
+            reason = None if values is None else usable.unusable_numbers(name, values)
         # A series that starts late is empty only at the top.
         if reason == "mostly empty" and self.rereadable and (self.rows_estimate or 0) > len(cells):
             return reason if self._mostly_empty(column) else None

@@ -22,7 +22,7 @@ from leastwise.spec.reading import ReadOptions
 from leastwise.tables.block import CleaningLog, Origin
 from leastwise.tables.cells.numerals import all_bare
 from leastwise.tables.column import Column, normalised
-from leastwise.tables.formats.splitting import Splitter, find_delimiter
+from leastwise.tables.formats.splitting import Splitter, find_delimiter, has_spaced_quotes
 from leastwise.tables.formats.textfile import CODE_PAGES, QUOTE, TextFile, whole_rows
 from leastwise.tables.locate.header import Row, find_header
 from leastwise.tables.locate.labels import MENTIONS_TOTAL, is_summary, label_of
@@ -62,10 +62,7 @@ class Delimited(Source):
         if _MARKUP.match(text):
             raise self.text.not_text()
         self.delimiter = mark = options.delimiter or find_delimiter(text)
-        # Only the csv module takes the quote in `a, "b, c"` to open a cell.
-        self._spaced = mark == " " or bool(
-            re.search(f'{re.escape(mark)} +"[^{re.escape(mark)}\r\n]', text)
-        )
+        self._spaced = mark == " " or has_spaced_quotes(text, mark)
         splitter = Splitter(name, mark, self._spaced)
         rows = list(splitter.rows(text))
         if self._complete:

@@ -29,11 +29,19 @@ def find_delimiter(text: str) -> str:
     return best if scores.get(best) else ","
 
 
-def _first_rows(text: str, mark: str) -> list[Sequence[str]]:
+def has_spaced_quotes(text: str, mark: str) -> bool:
+    """Whether cells are written as in `a, "b, c"`, which only the csv module can read."""
+    rows = _first_rows(text, mark, spaced=False, most=None) if ' "' in text else []
+    return any(re.match(' +".', cell) for cells in rows for cell in cells)
+
+
+def _first_rows(
+    text: str, mark: str, spaced: bool = True, most: int | None = _LINES_WEIGHED
+) -> list[Sequence[str]]:
     rows: list[Sequence[str]] = []
     with suppress(LeastwiseError):
-        split = (cells for _, cells in Splitter("", mark, spaced=True).rows(text) if cells)
-        rows += islice((cells for cells in split if not cells[0].startswith("#")), _LINES_WEIGHED)
+        split = (cells for _, cells in Splitter("", mark, spaced).rows(text) if cells)
+        rows += islice((cells for cells in split if not cells[0].startswith("#")), most)
     return rows
 
 
