@@ -53,3 +53,14 @@ def test_merged_sums_by_key_are_those_of_the_whole_rows(formula, loose, monkeypa
     found = np.hstack([image for _, image in sums.images(Scorer(rows.fit).basis)])
     expected = (np.eye(11)[keys].T * Y / np.sqrt(W)) @ orthonormal(formula)
     np.testing.assert_allclose(found.T @ found, expected @ expected.T, rtol=1e-8)
+
+
+@pytest.mark.parametrize(("shift", "tolerance"), [(0, 1e-11), (1e6, 1e-7)])
+@pytest.mark.parametrize("formula", DESIGNS)
+def test_sums_and_products_are_those_of_the_rows_in_the_basis(formula, shift, tolerance):
+    rows = scored(formula, shift)
+    z, pulls = np.hstack([z for _, z in rows.bases()]), np.array([X, Y])
+    direction = np.sin(np.arange(len(z)))
+    np.testing.assert_allclose(rows.along(direction), direction @ z, atol=tolerance)
+    np.testing.assert_allclose(rows.sums(pulls), z @ pulls.T, atol=100 * tolerance)
+    np.testing.assert_allclose(rows.outer(X), z * X**2 @ z.T, atol=tolerance)

@@ -1,12 +1,13 @@
-"""The squared length of each row's image, at a cost of only the row's non-zero terms.
+"""Squared lengths and outer products of rows' images, at a cost of only their non-zero terms.
 
-A quadratic form in the model's own columns would lose their condition twice. So the image is split
+A quadratic form in the model's own columns would lose their condition twice. So an image is split
 into its part among the numeric columns, which is short and is formed, and the part beyond them,
 which only levels reach, and whose products are looked up.
 """
 
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, product
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +19,9 @@ _WORTH_A_SPLIT = 1_000
 # A row whose terms cancel by more than this is worked out in full.
 _MOST_CANCELLATION = 1e3
 
+#: Each row's value and place in one of the terms that have a factor.
+_Terms = list[tuple[Any, Array]]
+
 
 class Lengths:
     def __init__(self, image: Projection) -> None:
@@ -26,43 +30,81 @@ class Lengths:
     def of(self, rows: Rows, window: slice = slice(None)) -> Array:
         """One for each row in the window."""
         first, stop, _ = window.indices(rows.columns.height)
-        slots = sum(len(part.columns) for part in self.image.coding.design.layout.parts[1:])
-        is_short = len(self.image.matrix) <= 2 * self.image.plain.shape[1] + slots**2 // 2
-        if is_short or not slots or stop - first < _WORTH_A_SPLIT:
+        if not self._repays(stop - first):
             return _formed(self.image, rows, window)
-        beyond, reach = self._beyond(rows, window)
-        lengths: Array = _formed(self._split[0], rows, window) + beyond
-        if (doubtful := np.flatnonzero(reach > _MOST_CANCELLATION * lengths)).size:
+        lengths, doubtful = self._completed(_formed(self._near, rows, window), rows, window)
+        if doubtful.size:
             lengths[doubtful] = _formed(self.image, rows.take(first + doubtful), slice(None))
         return lengths
 
-    def _beyond(self, rows: Rows, window: slice) -> tuple[Array, Array]:
-        """The squared length beyond the numeric columns, and what it is before any cancelling."""
-        columns = rows.columns.take(window)
-        terms = [
-            (columns.column(column) if column else 1.0, place)
-            for column, place in self.image.places(rows, window)
-        ]
-        reach = beyond = np.add.reduce([value**2 * self._squares[at] for value, at in terms])
+    def outer(self, rows: Rows, pulls: Array) -> Array:
+        """Σ (pull × image)(pull × image)ᵀ."""
+        if not self._repays(rows.columns.height):
+            return _formed_outer(self.image, rows, pulls)
+        near, everything = self._near.of(rows), slice(None)
+        doubtful = self._completed(np.einsum("ij,ij->j", near, near), rows, everything)[1]
+        weights, size = pulls * pulls, self._beyond.shape[1]
+        weights[doubtful] = 0
+        terms = [(value, at % size) for value, at in self._terms(rows, everything)]
+        across = sum(
+            np.array([np.bincount(at, weights * value * each, size) for each in near])
+            for value, at in terms
+        )
+        within = np.zeros(size * size)
+        for (a, at), (b, other) in product(terms, terms):
+            np.add.at(within, at * size + other, weights * a * b)
+        sums = np.block([[near * weights @ near.T, across], [np.transpose(across), within.reshape(size, size)]])
+        both = np.hstack([self._among, self._beyond])
+        exceptions = _formed_outer(self.image, rows.take(doubtful), pulls[doubtful])
+        return np.asarray(both @ sums @ both.T + exceptions)
+
+    def _repays(self, height: int) -> bool:
+        slots = sum(len(part.columns) for part in self.image.coding.design.layout.parts[1:])
+        is_long = len(self.image.matrix) > 2 * self.image.plain.shape[1] + slots**2 // 2
+        return is_long and slots > 0 and height >= _WORTH_A_SPLIT
+
+    def _terms(self, rows: Rows, window: slice) -> _Terms:
+        columns, places = rows.columns.take(window), self.image.places(rows, window)
+        return [(columns.column(column) if column else 1.0, at) for column, at in places]
+
+    def _completed(self, near: Array, rows: Rows, window: slice) -> tuple[Array, Array]:
+        """Whole squared lengths from those of the near parts, and the rows where they are unsure."""
+        terms = self._terms(rows, window)
+        uncancelled = lengths = sum((value**2 * self._squares[at] for value, at in terms), near)
         for (a, at), (b, other) in combinations(terms, 2):
-            beyond = beyond + 2 * a * b * self._products[at, other]
-        return beyond, reach
+            lengths = lengths + 2 * a * b * self._products[at, other]
+        return lengths, np.flatnonzero(uncancelled > _MOST_CANCELLATION * lengths)
 
     @cached_property
-    def _split(self) -> tuple[Projection, Array]:
-        among = np.linalg.qr(self.image.plain)[0]
-        near = self.image.turned(among.T)
-        return near, self.image.matrix - among @ near.matrix
+    def _among(self) -> Array:
+        """An orthonormal basis of the numeric columns' images."""
+        return np.asarray(np.linalg.qr(self.image.plain)[0])
+
+    @cached_property
+    def _near(self) -> Projection:
+        return self.image.turned(self._among.T)
+
+    @cached_property
+    def _beyond(self) -> Array:
+        return np.asarray(self.image.matrix - self._among @ self._near.matrix)
 
     @cached_property
     def _squares(self) -> Array:
-        return np.asarray(np.einsum("ij,ij->j", self._split[1], self._split[1]))
+        return np.asarray(np.einsum("ij,ij->j", self._beyond, self._beyond))
 
     @cached_property
     def _products(self) -> Array:
-        return np.asarray(self._split[1].T @ self._split[1])
+        return np.asarray(self._beyond.T @ self._beyond)
 
 
 def _formed(image: Projection, rows: Rows, window: slice) -> Array:
     parts = [np.einsum("ij,ij->j", z, z) for _, _, z in image.chunks(rows, window)]
     return np.concatenate([np.empty(0), *parts])
+
+
+def _formed_outer(image: Projection, rows: Rows, pulls: Array) -> Array:
+    total = np.zeros((len(image.matrix), len(image.matrix)))
+    for run, _, z in image.chunks(rows):
+        z *= pulls[run]
+        total += z @ z.T
+    return total
