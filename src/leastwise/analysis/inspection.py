@@ -67,13 +67,9 @@ def _curves(scored: Scored) -> Array:
         *(np.ptp(fit.ranges[name]) for name in names),
         np.sqrt(fit.solution.tss / sums[0]) or 1,
     ]
-    products = np.zeros((2 + len(fit.solution.kept), 2 * len(spans)))
-    for run, z in scored.bases():
-        values = np.vstack([scored.rows.columns.tile(run)[0][columns], scored.fitted[run]])
-        scaled = (values - centres) / np.array(spans)[:, None]
-        powers = np.vstack([squares := scaled * scaled, squares * scaled])
-        weighted = powers * scored.weights[run]
-        products[0] += weighted @ scored.residual[run]
-        products[1] += np.einsum("ij,ij->i", weighted, powers)
-        products[2:] += z @ weighted.T
-    return products
+    values = np.vstack([*map(scored.rows.columns.column, columns), scored.fitted])
+    scaled = (values - centres) / np.array(spans)[:, None]
+    powers = np.vstack([squares := scaled * scaled, squares * scaled])
+    weighted = powers * scored.weights
+    squared = np.einsum("ij,ij->i", weighted, powers)
+    return np.vstack([weighted @ scored.residual, squared, scored.sums(weighted)])

@@ -74,10 +74,7 @@ class _Candidates:
 
     def __call__(self, scored: Scored) -> tuple[Foremost, float]:
         block, positions, roots = scored.rows.block, scored.rows.positions, np.sqrt(scored.weights)
-        errors = scored.residual.copy()
-        for run, z in scored.bases():
-            errors[run] -= self.shift @ z
-        errors *= roots
+        errors = (scored.residual - scored.along(self.shift)) * roots
         lines = block.lines(positions)
         aside = np.isin(lines, [line for file, line in self.aside if file == block.origin.file])
         spare = np.where(scored.leverage < 1, 1 - scored.leverage, np.inf)

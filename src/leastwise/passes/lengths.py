@@ -53,7 +53,9 @@ class Lengths:
         within = np.zeros(size * size)
         for (a, at), (b, other) in product(terms, terms):
             np.add.at(within, at * size + other, weights * a * b)
-        sums = np.block([[near * weights @ near.T, across], [np.transpose(across), within.reshape(size, size)]])
+        sums = np.block(
+            [[near * weights @ near.T, across], [np.transpose(across), within.reshape(size, size)]]
+        )
         both = np.hstack([self._among, self._beyond])
         exceptions = _formed_outer(self.image, rows.take(doubtful), pulls[doubtful])
         return np.asarray(both @ sums @ both.T + exceptions)
@@ -68,7 +70,7 @@ class Lengths:
         return [(columns.column(column) if column else 1.0, at) for column, at in places]
 
     def _completed(self, near: Array, rows: Rows, window: slice) -> tuple[Array, Array]:
-        """Whole squared lengths from those of the near parts, and the rows where they are unsure."""
+        """Whole squared lengths from those of the near parts, and the rows in doubt."""
         terms = self._terms(rows, window)
         uncancelled = lengths = sum((value**2 * self._squares[at] for value, at in terms), near)
         for (a, at), (b, other) in combinations(terms, 2):

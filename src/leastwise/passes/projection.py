@@ -54,6 +54,18 @@ class Projection:
         parts = [image for _, _, image in self.chunks(rows)]
         return np.hstack([np.empty((len(self.matrix), 0)), *parts])
 
+    def sums(self, rows: Rows, pulls: Array) -> Array:
+        """A column of Σ pull × image for each row of `pulls`."""
+        columns, size = rows.columns, self.matrix.shape[1]
+        sums = np.zeros((len(self.matrix), len(pulls)))
+        for start in range(0, columns.height, step := max(256, _CHUNK_CELLS // columns.width)):
+            run = slice(start, start + step)
+            sums += self.plain @ ((columns.tile(run)[0] - self.centre) @ pulls[:, run].T)
+        for column, place in self.places(rows):
+            at, terms = place % size, pulls * columns.column(column) if column else pulls
+            sums += self.matrix @ np.array([np.bincount(at, each, size) for each in terms]).T
+        return sums
+
     def turned(self, turn: Array) -> Projection:
         """This projection, and then the matrix `turn`."""
         turned = copy(self)

@@ -42,8 +42,21 @@ class Scored:
         """Runs of rows in the orthonormal basis, one row to a column, not yet weighted."""
         return ((run, image) for run, _, image in self._scorer.basis.chunks(self.rows))
 
+    def along(self, directions: Array) -> Array:
+        """directions × each row in the basis. Like the next three, it skips a row's zero terms."""
+        images = self._scorer.basis.turned(np.atleast_2d(directions)).of(self.rows)
+        return images if directions.ndim > 1 else images[0]
+
+    def sums(self, pulls: Array) -> Array:
+        """A column of Σ pull × row, in the basis, for each row of `pulls`."""
+        return self._scorer.basis.sums(self.rows, pulls)
+
+    def outer(self, pulls: Array) -> Array:
+        """Σ pull² × row × rowᵀ, in the basis."""
+        return self._scorer.lengths.outer(self.rows, pulls)
+
     def sums_by(self, keys: Array, count: int, pulls: Array) -> KeyedSums:
-        """Σ pull × row for each key, at a cost of only the rows' non-zero terms."""
+        """Σ pull × row for each key, to be projected when all are merged."""
         return KeyedSums.of(self._scorer.line, self.rows, keys, count, pulls)
 
     @cached_property
