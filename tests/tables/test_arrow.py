@@ -112,11 +112,12 @@ def test_a_declared_order_is_known(tmp_path, door):
 
 
 def test_of_polars_categories_only_an_enum_has_an_order(tmp_path):
-    kinds = {"enum": pl.Enum(["z", "a"]), "met": pl.Categorical}
+    kinds = {"enum": pl.Enum(["z", "a"]), "met": pl.Categorical(pl.Categories("own"))}
     frame = pl.DataFrame({"enum": ["a", "z"], "met": ["z", "a"]}, kinds)
     frame.write_parquet(tmp_path / "t")
     for table in map(open_table, (frame, frame.lazy(), tmp_path / "t")):
         assert (table.level_order("enum"), table.level_order("met")) == (("z", "a"), ())
+        assert table.column("met").kind == "text"
 
 
 @pytest.mark.parametrize(("rows", "groups"), [(1, 1), (63, 7), (64, 16), (20_000, 200)])

@@ -191,6 +191,8 @@ def test_every_format_of_workbook_reads_alike(read, suffix):
         "Pay": [30_000, 41_000.5, 52_000],
         "Twice": [60_000, 82_001, 104_000],
     }
+    assert [got.columns[name].unit for name in ("Bonus", "Pay", "Twice")] == ["%", "£", "€"]
+    assert (got.columns["Twice"].unit_after, got.columns["Hours"].duration) == (True, True)
 
 
 def test_each_sheet_is_offered_as_a_choice(read, tmp_path):

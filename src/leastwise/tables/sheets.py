@@ -188,7 +188,7 @@ def number_format(column: Column | None, values: Sequence[float]) -> str | None:
     """Excel's format for a column's unit, with decimals only where the values need them."""
     if column is None:
         return None
-    if getattr(column, "duration", False):
+    if column.duration:
         return "[h]:mm"
     if column.unit in ("", "%"):
         return "0.0%" if column.unit else None

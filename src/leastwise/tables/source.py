@@ -42,8 +42,8 @@ class Coded:
         return len(self.codes)
 
     def counts(self) -> list[int]:
-        counts = np.bincount(np.add(self.codes, 1, dtype=np.intp), minlength=len(self.values) + 1)
-        return list(counts[1:].tolist())
+        known = self.codes if self.codes.min(initial=0) == 0 else self.codes[self.codes >= 0]
+        return list(np.bincount(known, minlength=len(self.values)).tolist())
 
 
 @dataclass(frozen=True)
@@ -156,17 +156,18 @@ def coded(cells: Cells) -> Coded:
     if not isinstance(categories, pl.Categories) or categories.is_global():
         categories = pl.Categories.random()
         cells = cells.cast(pl.String).cast(pl.Categorical(categories))
-    positions = cells.to_physical().cast(pl.Int32).fill_null(-1)
-    return Coded(positions.to_numpy(), categories.to_series().to_list(), declared)
+    positions = cells.to_physical()
+    if positions.has_nulls():
+        positions = positions.cast(pl.Int32).fill_null(-1)
+    return Coded(positions.to_numpy().astype(np.intp), categories.to_series().to_list(), declared)
 
 
 def _coded_list(cells: list[Any]) -> Coded:
-    position: dict[Any, int] = {}
     try:
-        codes = [position.setdefault(cell, len(position)) for cell in cells]
+        position = {cell: code for code, cell in enumerate(dict.fromkeys(cells))}
     except TypeError:  # Lists and dicts in cells cannot be hashed.
         return _coded_list([None if cell is None else str(cell) for cell in cells])
-    return Coded(np.array(codes, dtype=np.int32), list(position))
+    return Coded(np.fromiter(map(position.get, cells), np.int32, len(cells)), list(position))
 
 
 def headers(labels: Sequence[object]) -> tuple[str, ...]:

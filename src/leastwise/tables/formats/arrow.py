@@ -17,7 +17,6 @@ import polars as pl
 from arro3.core import (
     DataType,
     Field,
-    RecordBatch,
     RecordBatchReader,
     Schema,
     Table,
@@ -26,7 +25,7 @@ from arro3.core import (
 
 from leastwise.errors import LeastwiseError
 from leastwise.tables.column import Column
-from leastwise.tables.formats.arrow_types import for_polars, suits_polars
+from leastwise.tables.formats.arrow_types import for_polars
 from leastwise.tables.formats.frames import CURSOR_METHODS, Frame, chosen_order
 from leastwise.tables.source import (
     SAMPLE_ROWS,
@@ -54,17 +53,17 @@ class ArrowFrame(Frame):
     def _field(self, name: str) -> Field:
         return self.table.field(self.require([name])[name])
 
-    def is_category(self, name: str) -> bool:
+    def _is_category(self, name: str) -> bool:
         return DataType.is_dictionary(self._field(name).type)
 
     def sample(self, name: str) -> Cells:
         cells = super().sample(name)
-        return replace(coded(cells), categorical=True) if self.is_category(name) else cells
+        return replace(coded(cells), categorical=True) if self._is_category(name) else cells
 
     def level_order(self, name: str) -> tuple[str, ...]:
         # A Polars Categorical lists its values only in the order that it met them.
         by_chance = any(key.startswith(b"_PL_CATEGORICAL") for key in self._field(name).metadata)
-        if by_chance or not self.is_category(name) or not self.height:
+        if by_chance or not self._is_category(name) or not self.height:
             return ()
         first = self.table.column(self.require([name])[name]).chunk(0)
         return chosen_order(list(dictionary_dictionary(first).to_pylist()))
@@ -77,11 +76,11 @@ class Batches(Source):
         self, start: Callable[[], RecordBatchReader], file: str = "", rereadable: bool = True
     ) -> None:
         self._start, self.file, self.rereadable = start, file, rereadable
-        with self._reading():
+        with reading(self.file):
             stream = start()
             self._schema: Schema = stream.schema
             self.names = headers(self._schema.names)
-            self._opening = _take(stream, SAMPLE_ROWS)
+            self._opening = take_rows(stream, SAMPLE_ROWS)
         self._unread = None if rereadable else stream
         if (rows := sum(batch.num_rows for batch in self._opening)) < SAMPLE_ROWS:
             self.rows_estimate = rows
@@ -90,10 +89,6 @@ class Batches(Source):
     def head(self) -> ArrowFrame:
         table = Table.from_batches(self._opening, schema=self._schema)
         return ArrowFrame(table.slice(0, min(table.num_rows, SAMPLE_ROWS)))
-
-    @property
-    def suits_polars(self) -> bool:
-        return all(map(suits_polars, self._schema.types))
 
     def sample(self, name: str) -> Cells:
         self.require([name])
@@ -112,43 +107,43 @@ class Batches(Source):
         self, columns: Sequence[Column], keep: Sequence[str] = (), whole: bool = False
     ) -> Iterator[Chunk]:
         first = 1 if self.file else 0
-        with self._reading():
+        with reading(self.file):
             stream = self._start() if self._unread is None else chain(self._opening, self._unread)
         while True:
-            with self._reading():
-                batches = _take(stream, block_rows(4 * len(self.names)))
+            with reading(self.file):
+                batches = take_rows(stream, block_rows(4 * len(self.names)))
             if not batches:
                 return
             frame = ArrowFrame(Table.from_batches(batches, schema=self._schema), first, self.file)
             yield from frame.chunks(columns, keep)
             first += frame.height
 
-    @contextmanager
-    def _reading(self) -> Iterator[None]:
-        try:
-            yield
-        except (LeastwiseError, MemoryError, KeyboardInterrupt, SystemExit):
-            raise
-        except BaseException as error:  # The stream's owner may raise anything, or panic.
-            raise unreadable_stream(self.file, error) from error
+
+@contextmanager
+def reading(file: str) -> Iterator[None]:
+    """Puts the failure of a file, or else of a query, into words."""
+    try:
+        yield
+    except (LeastwiseError, MemoryError, KeyboardInterrupt, SystemExit, GeneratorExit):
+        raise
+    except BaseException as error:  # A stream's owner may raise anything, or panic.
+        if not file:
+            raise LeastwiseError(
+                f"The query failed: {first_line(error)}.", code="query_failed"
+            ) from error
+        raise LeastwiseError(
+            f"{file} is damaged or cut short ({first_line(error)}). Fetch or save it again.",
+            code="damaged_file",
+        ) from None
 
 
-def unreadable_stream(file: str, error: BaseException) -> LeastwiseError:
-    if not file:
-        return LeastwiseError(f"The query failed: {first_line(error)}.", code="query_failed")
-    return LeastwiseError(
-        f"{file} is damaged or cut short ({first_line(error)}). Fetch or save it again.",
-        code="damaged_file",
-    )
-
-
-def _take(stream: Iterable[RecordBatch], rows: int) -> list[RecordBatch]:
-    """The next batches, until they have this many rows."""
+def take_rows(stream: Iterable[Any], rows: int) -> list[Any]:
+    """The next batches or frames, until they have this many rows."""
     taken = []
     for batch in stream:
-        if batch.num_rows:
+        if height := batch.shape[0]:
             taken.append(batch)
-        if (rows := rows - batch.num_rows) <= 0:
+        if (rows := rows - height) <= 0:
             break
     return taken
 

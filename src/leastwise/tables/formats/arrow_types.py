@@ -34,7 +34,7 @@ def lone_column(array: Any) -> pl.Series | Foreign:
 def for_polars(column: ChunkedArray, field: Field) -> pl.Series | Foreign:
     kind = column.type
     if (inner := kind.value_type) is not None and (
-        DataType.is_run_end_encoded(kind) or (DataType.is_dictionary(kind) and not _is_text(inner))
+        DataType.is_run_end_encoded(kind) or (DataType.is_dictionary(kind) and not is_text(inner))
     ):
         column, kind = column.cast(inner), inner
     if DataType.is_timestamp(kind) and not suits_polars(kind):
@@ -49,5 +49,9 @@ def for_polars(column: ChunkedArray, field: Field) -> pl.Series | Foreign:
     return pl.Series(ChunkedArray(column.chunks, type=kind))
 
 
-def _is_text(kind: DataType) -> bool:
-    return kind in (DataType.string(), DataType.large_string(), DataType.string_view())
+def is_text(kind: DataType | None) -> bool:
+    return kind is not None and kind in (
+        DataType.string(),
+        DataType.large_string(),
+        DataType.string_view(),
+    )

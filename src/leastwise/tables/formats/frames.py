@@ -304,7 +304,7 @@ def _polars_cells(series: pl.Series, name: str, as_levels: bool) -> Cells:
         return series.cast(pl.String)
     if dtype.is_temporal():
         return series.to_numpy()
-    if dtype in (pl.String, pl.Categorical, pl.Enum):
+    if isinstance(dtype, pl.String | pl.Categorical | pl.Enum):
         return series.to_list() if dtype == pl.String and len(series) <= _FEW_CELLS else series
     if dtype == pl.Object:
         return series.to_list()

@@ -1,11 +1,13 @@
 """Excel and OpenDocument sheets."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import date, datetime, time, timedelta
 from io import BytesIO
+from itertools import chain
 from pathlib import Path
 from types import NoneType
 from typing import Any
@@ -39,7 +41,8 @@ from leastwise.tables.source import (
 )
 from leastwise.wording import counted, listing, printable
 
-Grid = list[list[Any]]
+#: Cells as Python objects, None if empty. A list for each row would keep the collector busy.
+Grid = NDArray[np.object_]
 Lines = NDArray[np.int64]
 
 _HEAD_ROWS = 300
@@ -59,11 +62,9 @@ class Workbook(Source):
         with _reading(name):
             self._grid, self._markup, which = _load(path.read_bytes(), name, options.sheet)
         if self._markup.has_iso_durations:
-            self._grid = [list(map(_from_iso, row)) for row in self._grid]
+            self._grid = np.frompyfunc(_from_iso, 1, 1)(self._grid)
+        self._grid = _with_stand_ins(self._grid, self._markup.uncalculated)
         _fill_merged(self._grid, self._markup.merges)
-        for place, rows in self._markup.uncalculated.items():
-            _stand_in(self._grid, place, rows)
-        self._columns = list(zip(*self._grid, strict=True))
         self.layout = find_header(self._head(options.header_line or 0), name, options.header_line)
         self.names = self.layout.names
         self._is_open = False
@@ -75,11 +76,11 @@ class Workbook(Source):
 
     def _head(self, header_line: int) -> list[Row]:
         """Enough rows to find the header in, however far down it is."""
-        first = next((at for at, row in enumerate(self._grid) if row.count(None) < len(row)), 0)
+        first = next((at for at, row in enumerate(self._grid) if _filled(row).any()), 0)
         # A column without a name is kept if the sample has anything in it.
-        has_gaps = any(None in row for row in self._grid[first : first + _HEAD_ROWS // 10])
-        rows = SAMPLE_ROWS if has_gaps else _HEAD_ROWS
-        return list(self._text(range(min(max(first, header_line) + rows, len(self._grid)))))
+        is_full = _filled(self._grid[first : first + _HEAD_ROWS]).all()
+        rows = max(first, header_line) + (_HEAD_ROWS if is_full else SAMPLE_ROWS)
+        return list(self._text(range(min(rows, len(self._grid)))))
 
     def _text(self, rows: Iterable[int]) -> Iterator[Row]:
         return ((at + 1, list(map(_shown, self._grid[at]))) for at in rows)
@@ -87,16 +88,15 @@ class Workbook(Source):
     def _table_lines(self) -> Lines:
         """Only rows that may not be data, and their neighbours, need be turned into text."""
         layout, grid = self.layout, self._grid
-        header, blanks = grid[layout.line - 1], len(grid[0]) - 1
+        rows, body = np.arange(layout.above, len(grid)), grid[layout.above :]
+        # A row is data if it has a number that is not the header's, and anything else.
         witness = max(layout.numeric, default=0)
-        rows = np.arange(layout.above, len(grid))
-        odd = np.array(
-            [
-                type(row[witness]) is not float or row.count(None) >= blanks or row == header
-                for row in grid[layout.above :]
-            ],
-            dtype=bool,
-        )
+        odd = np.array([type(cell) is not float for cell in body[:, witness].tolist()], bool)
+        odd |= body[:, witness] == grid[max(layout.line - 1, 0), witness]
+        alone = np.arange(len(body))
+        for place in {*range(grid.shape[1])} - {witness}:
+            alone = alone[~_filled(body[alone, place])]
+        odd[alone] = True
         near = odd | np.r_[odd[1:], True][: len(odd)] | np.r_[True, odd[:-1]][: len(odd)]
         skipper = RowSkipper(layout, self.file, "row")
         passed = [*skipper.feed(self._text(rows[near].tolist())), *skipper.finish()]
@@ -138,11 +138,8 @@ class Workbook(Source):
     def _place(self, name: str) -> int:
         return self.layout.places[self.require([name])[name]]
 
-    def _raw(self, name: str, lines: Lines) -> Sequence[Any]:
-        column = self._columns[self._place(name)]
-        if len(lines) and lines[-1] - lines[0] == len(lines) - 1:
-            return column[lines[0] - 1 : lines[-1]]
-        return [column[at] for at in (lines - 1).tolist()]
+    def _raw(self, name: str, lines: Lines) -> list[Any]:
+        return self._grid[lines - 1, self._place(name)].tolist()  # type: ignore[no-any-return]
 
     def _cells(self, name: str) -> Any:
         if name not in self._typed:
@@ -197,25 +194,27 @@ class _NoResult(float):
     """Stands for a formula's missing result, so that its column is not passed over as empty."""
 
 
-def _stand_in(grid: Grid, place: int, rows: list[int]) -> None:
-    if grid and place >= (width := len(grid[0])):
-        for cells in grid:
-            cells += [None] * (place + 1 - width)
-    for row in rows:
-        if row < len(grid) and grid[row].count(None) < len(grid[row]):
-            grid[row][place] = _NoResult()
+def _filled(cells: Grid) -> NDArray[np.bool_]:
+    return np.not_equal(cells, None)  # type: ignore[call-overload, no-any-return]
+
+
+def _with_stand_ins(grid: Grid, uncalculated: dict[int, list[int]]) -> Grid:
+    if (more := max(uncalculated, default=-1) + 1 - grid.shape[1]) > 0:
+        grid = np.hstack([grid, np.full((len(grid), more), None)])
+    for place, rows in uncalculated.items():
+        grid[_in_use(grid, rows), place] = np.array([_NoResult()], object)
+    return grid
 
 
 def _fill_merged(grid: Grid, merges: list[Merge]) -> None:
     """A cell merged downwards belongs to each of its rows that has anything else in it."""
-    copies = [
-        (row, places[0], grid[rows[0]][places[0]])
-        for rows, places in merges
-        for row in range(rows[0] + 1, min(rows.stop, len(grid)))
-        if places[0] < len(grid[0]) and grid[row].count(None) < len(grid[row])
-    ]
-    for row, place, value in copies:
-        grid[row][place] = value
+    for rows, places in merges:
+        if rows[0] < len(grid) and places[0] < grid.shape[1]:
+            grid[_in_use(grid, rows[1 : len(grid)]), places[0]] = grid[rows[0], places[0]]
+
+
+def _in_use(grid: Grid, rows: Iterable[int]) -> list[int]:
+    return [row for row in rows if row < len(grid) and _filled(grid[row]).any()]
 
 
 def _from_iso(cell: Any) -> Any:
@@ -225,17 +224,17 @@ def _from_iso(cell: Any) -> Any:
     return -length if found[1] else length
 
 
-def _typed(cells: Sequence[Any]) -> Any:
+def _typed(cells: list[Any]) -> Any:
     """An array if all the cells are of one kind; otherwise a list."""
     kinds = set(map(type, cells)) - {NoneType}
     if kinds and kinds <= {float, int, _NoResult}:
         return np.array(cells, dtype=float)
     if kinds <= {str}:
-        return list(cells)
+        return cells
     plain = [_plain(cell, time in kinds) for cell in cells] if kinds - {date, datetime} else cells
     for kind, unit in ((date, "datetime64[us]"), (timedelta, "timedelta64[us]")):
         if all(issubclass(each, kind | NoneType) for each in set(map(type, plain))):
-            distinct = coded(list(plain))
+            distinct = coded(plain)
             return np.array(distinct.values, unit).take(distinct.codes)
     return plain
 
@@ -296,18 +295,21 @@ def _load(content: bytes, file: str, wanted: str | None) -> tuple[Grid, Markup, 
 
 def _grid(book: CalamineWorkbook, at: int) -> Grid:
     sheet = book.get_sheet_by_index(at, load_merged_cells=False)
-    return sheet.to_python(skip_empty_area=False, preserve_errors=True, empty_as_none=True)
+    if sheet.start is None or sheet.end is None:
+        return np.empty((0, 0), object)
+    height, left = sheet.end[0] + 1, sheet.start[1]
+    cells = chain.from_iterable(sheet.iter_rows(preserve_errors=True, empty_as_none=True))
+    grid = np.fromiter(cells, object, height * sheet.width).reshape(height, -1)
+    return np.hstack([np.full((height, left), None), grid]) if left else grid
 
 
 def _candidates(book: CalamineWorkbook) -> Iterator[tuple[tuple[bool, int], int, Grid]]:
     """Each sheet, ranked by whether it is on show and by how many numbers it has."""
     for at, about in enumerate(book.sheets_metadata):
-        grid = _grid(book, at) if about.typ == SheetTypeEnum.WorkSheet else []
-        others = [c for row in grid for c in row if type(c) is not float]
-        words = sum(
-            c is None or (type(c) is str and not _STARTS_WITH_DIGIT.match(c)) for c in others
-        )
-        numbers = sum(map(len, grid)) - words
+        grid = _grid(book, at) if about.typ == SheetTypeEnum.WorkSheet else np.empty((0, 0), object)
+        others = Counter(cell for cell in grid.ravel().tolist() if type(cell) in (str, NoneType))
+        words = sum(n for cell, n in others.items() if not _STARTS_WITH_DIGIT.match(cell or ""))
+        numbers = grid.size - words
         yield (about.visible == SheetVisibleEnum.Visible and numbers > 0, numbers), at, grid
 
 
