@@ -58,8 +58,8 @@ def _are_fields(rows: list[Sequence[str]]) -> bool:
     cells = [cell for row in last for cell in row]
     if any(set(cell) & set(",;|") and not is_value(cell) for cell in cells):
         return False
-    parted = sum(any(map(is_value, row)) and not is_value(" ".join(row)) for row in last)
-    return 2 * parted > len(last)
+    are_grouped = all(is_value(" ".join(row)) for row in rows[1:] if len(row) > 1)
+    return not are_grouped and 2 * sum(any(map(is_value, row)) for row in last) > len(last)
 
 
 class Splitter:
