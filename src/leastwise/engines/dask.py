@@ -92,6 +92,8 @@ class _FrameDataset(DaskDataset):
             ((head, height),) = _computed(client, [delayed(_head_and_height)(partition)])
             if height:
                 break
+        for name in _integers_made_text(frame, head, client):
+            head = head.astype({name: "Float64"})
         self.sample, self.frame = open_table(head, options), frame
         super().__init__(self.sample, client)
         self.rows_estimate = height * frame.npartitions
@@ -112,6 +114,28 @@ class _FrameDataset(DaskDataset):
         frame, read = self._narrowed(request)
         convert = partial(_partition_table, read, step, empty_block(request.columns))
         return frame.map_partitions(convert, meta=convert(frame._meta), enforce_metadata=False)
+
+
+def _integers_made_text(frame: Any, head: Any, client: Any) -> Iterator[str]:
+    """Dask turns columns of objects into strings, and strings of digits would pass for codes."""
+    from dask.dataframe.dask_expr import new_collection
+    from pandas.api.types import infer_dtype
+
+    for name, cells in head.select_dtypes("string").items():
+        if not cells.str.fullmatch("[0-9]+").all():
+            continue
+        steps = {type(step).__name__: step for step in frame[name].simplify().expr.walk()}
+        if "AsType" in steps:  # The user asked for text.
+            continue
+        if (step := steps.get("ArrowStringConversion")) is not None:
+            first = new_collection(step.frame).head(SAMPLE_ROWS, compute=False)
+            (before,) = _computed(client, [first])
+        elif (step := steps.get("FromPandas")) is not None:
+            before = step.frame.head(SAMPLE_ROWS)
+        else:
+            continue
+        if infer_dtype(before if before.ndim == 1 else before.get(name, [])) == "integer":
+            yield name
 
 
 def _head_and_height(partition: Any) -> tuple[Any, int]:
