@@ -22,7 +22,8 @@ from leastwise.core.threads import ordered_map
 
 #: The most by which an answer may miss its optimality conditions, in correlations.
 TOLERANCE = 1e-9
-_INTERPRETED_WORK = 2_000
+#: One fit of this many columns takes a few milliseconds, and need not wait for a compiler.
+_INTERPRETED_SIZE = 20
 _LEAST_L1_RATIO = 1e-3
 
 
@@ -130,9 +131,8 @@ class _Problem:
         steps = np.vstack([np.column_stack([lead, np.full_like(lead, wanted[0, 1])]), wanted])
         factor, active = np.zeros((size, size)), np.zeros(size, np.intp)
         state, path = np.zeros((7, size)), np.zeros((len(steps), size))
-        run = (
-            follow_path if size * size * len(steps) > _INTERPRETED_WORK else follow_path.interpreted
-        )
+        is_tiny = len(penalties) == 1 and size <= _INTERPRETED_SIZE
+        run = follow_path.interpreted if is_tiny else follow_path
         positive = int(self.penalty.positive)
         count = run(self.squares, self.costs, steps, positive, factor, active, state, path)
         self.active, self._factor = active[:count], factor[:count, :count]
