@@ -195,6 +195,17 @@ def test_every_format_of_workbook_reads_alike(read, suffix):
     assert (got.columns["Twice"].unit_after, got.columns["Hours"].duration) == (True, True)
 
 
+def test_an_xls_file_with_a_zipped_theme_inside_is_still_xls(read, file, sheet):
+    path = file((SAVED / "staff.xls").read_bytes() + sheet(LINE).read_bytes()[-512:], "t.xls")
+    assert read(path, hidden="include").lines == [2, 3, 4, 5]
+
+
+def test_a_stray_cell_in_the_far_corner_is_refused_at_once(read, sheet):
+    path = rewrite(sheet([*LINE, ["oops"]]), lambda xml: xml.replace('"A8"', '"XFD1048576"'))
+    with pytest.raises(LeastwiseError, match="stray cells"):
+        read(path)
+
+
 def test_each_sheet_is_offered_as_a_choice(read, tmp_path):
     book = openpyxl.Workbook()
     book.create_sheet("Data")

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from io import BytesIO, StringIO
 from typing import IO, NamedTuple
 from xml.etree.ElementTree import Element, fromstring, iterparse
-from zipfile import ZipFile, is_zipfile
+from zipfile import ZipFile
 
 from leastwise.tables.cells.numerals import numeral
 
@@ -47,7 +47,7 @@ class Markup:
 
 
 def read_markup(content: bytes, sheet: str) -> Markup:
-    if not is_zipfile(BytesIO(content)):
+    if not content.startswith(b"PK"):  # An .xls file may have a zip file inside it.
         return _xls(content, sheet)
     with ZipFile(BytesIO(content)) as archive:
         if "content.xml" in archive.namelist():

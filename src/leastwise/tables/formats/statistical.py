@@ -46,6 +46,7 @@ class Statistical(Frame):
             name
             for name, at in self.require(names).items()
             if (labelled := self._labels[at].keys())
+            and not any(isinstance(code, str) for code in labelled)
             and labelled & (values := self._values(at))
             and values - labelled
         ]

@@ -273,6 +273,12 @@ def _reading(name: str) -> Iterator[None]:
     except (LeastwiseError, MemoryError, KeyboardInterrupt, SystemExit):
         raise
     except BaseException as error:  # Three libraries, of which one may panic.
+        if "Cell limit" in str(error):
+            raise LeastwiseError(
+                f"A sheet of {name} spans over 100,000,000 cells, which is the limit. Delete any "
+                "stray cells far from the table, or save it as .csv.",
+                code="too_many_cells",
+            ) from None
         raise LeastwiseError(
             f"{name} is damaged, cut short or not a workbook ({first_line(error)}). "
             "Save it again as .xlsx or .csv.",
