@@ -12,6 +12,9 @@ from benchmarks.timing import header, ratio, regression, row, within
 
 LEASTWISE = str(Path(sys.executable).with_name("leastwise"))
 ROWS = 3_000_000
+# pip leaves a package with its bytecode and uv does not, so every contender gets to keep its own.
+_BYTECODE = TemporaryDirectory()
+WITH_BYTECODE = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": _BYTECODE.name}
 
 PANDAS_SCRIPT = """
 import sys, pandas as pd
@@ -64,8 +67,9 @@ def python(script, *arguments):
 
 def measured(command, **environment):
     """Seconds and peak megabytes."""
+    environment = os.environ | WITH_BYTECODE | environment
     done = subprocess.run(
-        python(LAUNCHER, *command), capture_output=True, text=True, env=os.environ | environment
+        python(LAUNCHER, *command), capture_output=True, text=True, env=environment
     )
     if done.returncode:
         raise RuntimeError(done.stderr)
@@ -93,6 +97,7 @@ def startup(rng):
         path = Path(folder, "small.csv")
         table(rng, 30).select("x0", "y").write_csv(path)
         fit = [LEASTWISE, "fit", path]
+        measured(fit)
         first, _ = measured(fit, NUMBA_CACHE_DIR=folder)
         times = best(
             fit, python(PANDAS_SCRIPT, path), [LEASTWISE, "--help"], python("import numpy, polars")
@@ -128,12 +133,8 @@ def csv(rng):
         for (name, (speed, size)), theirs in zip(names.items(), others, strict=True):
             row(name, *theirs, ratio(theirs[0], ours[0], speed), ratio(theirs[1], ours[1], size))
         report = Path(folder, "report.html")
-        row(
-            "`leastwise fit --report`",
-            *measured([LEASTWISE, "fit", path, "--report", report]),
-            "",
-            "",
-        )
+        (reporting,) = best([LEASTWISE, "fit", path, "--report", report], rounds=2)
+        row("`leastwise fit --report`", *reporting, "", "")
         reading = subprocess.check_output(python(READING_SCRIPT, path, PARSING_SCRIPT))
         careful, bare = map(float, reading.split())
         print(f"\nThe report is {report.stat().st_size / 1e6:.2f} MB.", end=" ")

@@ -46,7 +46,7 @@ def wait_for(flags: Flags, patience: int) -> int:
 
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
-    monkeypatch.setenv("LEASTWISE_CACHE_DIR", str(tmp_path / "kernels"))
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "kernels"))
     return tmp_path / "kernels"
 
 

@@ -142,8 +142,8 @@ def test_merged_halves_equal_the_whole_with_groups_matched_by_name(height, fast)
 @pytest.mark.parametrize("fast", ["sliced", "compiled"], indirect=True)
 def test_precise_products_hold_for_columns_of_any_scale_or_offset(weighted, fast):
     matrix, weights = sample(700, 5, weighted)
-    matrix = matrix * [1e-120, 1e120, 1, 1, 0] + [0, 0, 1e12, 0, 0]
-    matrix[5, 3] = 1e15
+    matrix = matrix * [1e-120, 1e120, 1, 1, 1] + [0, 0, 1e12, 0, 0]
+    matrix[5, 3], matrix[:, 4], matrix[7, 4] = 1e15, -1e9 - matrix[:, 3], 0.1
     found = accumulate(Columns([matrix], 700), weights, fast=fast).tables[0, 0][0]
     assert_products(found, exact_products(matrix, weights), 1e-29)
 

@@ -1,17 +1,18 @@
 """Precise products and sums by compiled code, for jobs large enough to repay loading it."""
 
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 
-from leastwise.core.columns import Columns
+from leastwise.core.columns import Columns, unbuffered
 from leastwise.core.compiled.exact import accumulate_exactly, add_blocks, blocks_for
 from leastwise.core.compiled.simd import LANES
 from leastwise.core.compiled.sparse import accumulate_sparse
 from leastwise.core.compiled.sums import add_into, add_rows
 from leastwise.core.compiled.tiles import aligned, as_floats, describe
 from leastwise.core.dd import DD, Array
+from leastwise.core.fast import unshift
 from leastwise.core.threads import ordered_map
 
 # Longer tiles are a little quicker, but their rounding piles up where values repeat.
@@ -23,6 +24,7 @@ _NO_WEIGHTS, _NO_PLAN = np.empty(0), np.empty((0, 2), np.intp)
 _Sums = tuple[Array, Array, Array]
 
 
+@unbuffered()
 def cross_products(columns: Columns, weights: Array | None) -> tuple[DD, Array, Array]:
     """ZᵀWZ for Z = [1, columns], and each column's minimum and maximum. Residues are not read."""
     height, width = columns.height, columns.width
@@ -30,8 +32,21 @@ def cross_products(columns: Columns, weights: Array | None) -> tuple[DD, Array, 
         # Each span fills a whole triangle, which costs as much as this many pairs.
         count = min(8, columns.sparse_pairs // (width**2 + _SPAN_CELLS))
         return _over_spans(_sparse_sums, columns, weights, count)
-    count = height // max(_SPAN_CELLS // width, min(4 * width, 4096))
-    return _over_spans(_dense_sums, columns, weights, count + 2 * (height > width))
+    count = height // max(_SPAN_CELLS // width, min(4 * width, 4096)) + 2 * (height > width)
+    # The kernel is good to 30 digits, and the two more that a column far from zero needs come from
+    # shifting it. That is exact while it stays within a factor of two of the shift (Sterbenz).
+    sample = columns.tile(np.arange(15) * (height - 1) // 14)[0]
+    is_far = np.ptp(sample, axis=1) < np.abs(sample[:, 0]) / 64
+    shifts = np.where(is_far & (np.arange(width) > 0), sample[:, 0], 0.0)
+    while True:
+        matrix, low, high = _over_spans(partial(_dense_sums, shifts), columns, weights, count)
+        ends = np.array([low, high]) / np.where(shifts == 0, np.nan, shifts)
+        if not (strays := ((ends <= 0.5) | (ends >= 2)).any(axis=0)).any():
+            break
+        shifts[strays] = 0
+    if shifts.any():
+        unshift(matrix, shifts)
+    return matrix, low, high
 
 
 def _over_spans(
@@ -52,13 +67,14 @@ def _over_spans(
     return matrix, reduce(np.minimum, lows), reduce(np.maximum, highs)
 
 
-def _dense_sums(columns: Columns, weights: Array) -> _Sums:
+def _dense_sums(shifts: Array, columns: Columns, weights: Array) -> _Sums:
     width, panels = columns.width, as_floats(columns.panels)
     tiles = aligned(3 if len(weights) else 1, width + 4, _TILE_ROWS + 8)
     summaries, products = aligned(width - 1, 4, LANES), aligned(blocks_for(width))
     summaries[:, 1], summaries[:, 2] = np.inf, -np.inf
-    scratch = np.empty(_TILE_ROWS, np.intp), tiles, np.zeros((3, width + 4)), summaries, products
-    accumulate_exactly(describe(panels, _TILE_ROWS), _NO_PLAN, weights, columns.height, *scratch)
+    scratch = np.empty(_TILE_ROWS, np.intp), tiles, np.zeros((2, width + 4)), summaries, products
+    sources = describe(panels, _TILE_ROWS)
+    accumulate_exactly(sources, _NO_PLAN, shifts[1:], weights, columns.height, *scratch)
     low, high = summaries[:, 1].min(axis=1), summaries[:, 2].max(axis=1)
     return products, np.append(1.0, low), np.append(1.0, high)
 

@@ -79,10 +79,9 @@ def plus_outers(matrix: DD, lefts: DD, rights: DD) -> None:
     )
 
 
-def _unshift(matrix: DD, sums: Array, shifts: Array, total_weight: DD) -> None:
-    """Σw(d + s)(d + s)ᵀ = Σw·ddᵀ + s·hᵀ + h·sᵀ, where h = Σw·d + s·Σw/2. For the ones, s is 1."""
-    shifts = np.append(1.0, shifts)
-    half = DD(np.append(0.0, sums)) + total_weight * (shifts / 2)
+def unshift(matrix: DD, shifts: Array) -> None:
+    """Σw(d + s)(d + s)ᵀ = Σw·ddᵀ + s·hᵀ + h·sᵀ, where h = Σw·d + s·Σw/2. The ones' s is 0."""
+    half = matrix[0] + matrix[0, :1] * (shifts / 2)
     pair = DD(np.array([shifts, half.hi]), np.array([np.zeros_like(shifts), half.lo]))
     plus_outers(matrix, pair, pair[::-1])
 
@@ -126,7 +125,8 @@ def cross_products(
     matrix = DD(np.zeros((width + 1, width + 1)))
     unpack(shifted.products, matrix.hi)
     roughness = matrix.hi.diagonal().copy()
-    _unshift(matrix, shifted.sums, shifts, DD(np.array(float(total_weight))))
+    matrix.hi[0] = matrix.hi[:, 0] = np.append(total_weight, shifted.sums)
+    unshift(matrix, np.append(0.0, shifts))
     return matrix, np.append(1.0, shifted.low), np.append(1.0, shifted.high), roughness
 
 

@@ -139,6 +139,7 @@ def _weigh(tile: Any, width: int, weights: int) -> None:
 def accumulate_exactly(
     sources: Table,
     plan: Table,
+    shifts: Floats,
     weights: Floats,
     height: int,
     numbers: Indices,
@@ -147,10 +148,10 @@ def accumulate_exactly(
     summaries: Cube,
     products: Floats,
 ) -> None:
-    """As `products.accumulate`, for the ones and the columns as they are.
+    """As `products.accumulate`, for the ones and the shifted columns.
 
     With weights there are three `tiles`: the columns, and the highs and lows of their weighted
-    copies. Each ends in a spare column. `norms` has two rows of scratch, and one of zeros.
+    copies. Each ends in a spare column. `norms` is two rows of scratch.
     """
     width, pitch, weighted = len(sources) + 1, tiles.strides[1], len(weights) > 0
     columns, spare = address_of(tiles), tiles[0, -1]
@@ -163,7 +164,7 @@ def accumulate_exactly(
             store_one(columns + 8 * row, 1.0 if row < count else 0.0)
         reading, tile = (first, count < padded, plan), (columns, lefts, lows, pitch, padded)
         load_tile(
-            sources, norms[2], numbers, reading, (columns, pitch, padded), address_of(summaries)
+            sources, shifts, numbers, reading, (columns, pitch, padded), address_of(summaries)
         )
         if weighted:
             for row in range(padded):

@@ -40,7 +40,7 @@ def write(name: str, code: bytes) -> None:
 
 
 def _folders() -> list[Path]:
-    if chosen := os.environ.get("LEASTWISE_CACHE_DIR"):
+    if chosen := os.environ.get("NUMBA_CACHE_DIR"):
         return [Path(chosen)]
     from platformdirs import user_cache_path
 
