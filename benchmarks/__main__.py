@@ -22,6 +22,8 @@ SUITES = {
     "predicting": "models",
     "descent": "models",
     "models": "models",
+    "corners": "corners",
+    "second_pass": "corners",
     "startup": "processes",
     "csv": "processes",
     "memory": "processes",
