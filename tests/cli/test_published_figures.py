@@ -74,7 +74,7 @@ def test_the_pay_sheet_is_read_as_it_is(run, shared, name):
     case = [part for pair in typed for part in ("--predict", pair)]
     found = run("fit", shared / "pay" / name, *PAY, *case, "--json").json
     assert (found["n"], round(found["r_squared"], 6)) == (225, 0.729144)
-    words = run("fit", shared / "pay" / name, *PAY, *case).words
+    words = run("fit", shared / "pay" / name, *PAY, *case, "--ranges", "textbook").words
     assert "is $68,274. One such case should fall between $47,176 and $98,808" in words
 
 

@@ -44,7 +44,7 @@ def test_errors_tests_and_ranges(r, kind):
         assert_close([getattr(term, name) for term in terms], expected[name])
     assert_close([fit.f_statistic, fit.f_p_value], expected["f"])
     assert_close(lw.f_test(fitted(r, "nested", **options), fit).f_statistic, expected["nested_f"])
-    predictions = fit.predict(NEW_ROWS)
+    predictions = fit.predict(NEW_ROWS.with_columns(one=1), weights="one")
     for name, values in expected["predictions"].items():
         assert_close(predictions[name], values)
     for name, values in expected.get("anova", {}).items():

@@ -109,7 +109,7 @@ PAY = "log(`Base Salary`) ~ `Years Experience` + Department + C(Level)"
 @pytest.mark.parametrize("suffix", ["csv", "xlsx"])
 def test_pay_review(shared, suffix):
     path = shared / "pay" / f"pay_review.{suffix}"
-    fit = lw.fit(path, PAY)
+    fit = lw.fit(path, PAY, ranges="textbook")
     assert (fit.n, round(fit.r_squared, 6)) == (225, 0.729144)
     case = pl.DataFrame({"Years Experience": [5], "Level": [2], "Department": ["sales"]})
     assert fit.predict(case).row(0)[:3] == approx((68_274, 47_176, 98_808), abs=0.5)

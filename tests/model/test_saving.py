@@ -161,7 +161,7 @@ def test_saving_never_replaces_data(tmp_path):
 
 def test_a_version_1_file_with_levels_transforms_weights_and_robust_errors_predicts_as_r_does():
     fit = lw.load(FIXTURES / "models" / "version-1-robust.json")
-    table = fit.predict(R_NEW_ROWS)
+    table = fit.predict(pl.read_csv(R_NEW_ROWS).with_columns(one=1), weights="one")
     expected = r_answer("log(y) ~ log(x) + I(z^2) + g", "w")["errors"]["HC3"]["predictions"]
     for name, values in expected.items():
         assert_close(table[name], values)

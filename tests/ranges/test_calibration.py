@@ -23,12 +23,16 @@ def drawn(seed, rows, spreads=(1, 1, 4), slope=1.0, skewed=True, span=(0, 2)):
     return cases, noise * np.take(spreads, codes) * np.exp(slope * x)
 
 
-def calibrated(cases, residuals, **options):
-    return calibrate(cases, residuals, np.sqrt(np.mean(residuals**2)), **options)
+def calibrated(cases, residuals):
+    return calibrate(cases, residuals, np.sqrt(np.mean(residuals**2)))
+
+
+def offsets(calibration, cases, level):
+    return np.outer(calibration.ends(level), np.exp(calibration.sizes.logs(cases)))
 
 
 def inside(calibration, cases, residuals, level=0.95):
-    low, high = calibration.offsets(cases, level)
+    low, high = offsets(calibration, cases, level)
     return (low <= residuals) & (residuals <= high)
 
 
@@ -57,21 +61,21 @@ def test_normal_errors_keep_the_textbook_range_nine_times_in_ten(rows):
 
 
 def test_under_fifty_rows_nothing_is_calibrated():
-    assert calibrated(*drawn(0, 49), always=True) is None
+    assert calibrated(*drawn(0, 49)) is None
 
 
 def test_a_wild_row_that_the_sample_missed_shows_in_sigma():
     cases, residuals = drawn(0, 2000, (1,), 0, skewed=False)
     assert calibrate(cases, residuals, 1.0) is None
-    low, high = calibrate(cases, residuals, 3.0).offsets(cases, 0.95)
+    low, high = offsets(calibrate(cases, residuals, 3.0), cases, 0.95)
     assert np.median(high - low) == pytest.approx(2 * 1.96, rel=0.1)
 
 
 def test_a_typing_error_widens_no_range():
     cases, residuals = drawn(0, 80, (1, 1), 0, skewed=False)
-    clean = np.ptp(calibrated(cases, residuals, always=True).offsets(cases, 0.95), axis=0)
+    clean = np.ptp(offsets(calibrate(cases, residuals, None), cases, 0.95), axis=0)
     residuals[7] = 500
-    mistyped = np.ptp(calibrated(cases, residuals).offsets(cases, 0.95), axis=0)
+    mistyped = np.ptp(offsets(calibrated(cases, residuals), cases, 0.95), axis=0)
     assert mistyped == pytest.approx(clean, rel=0.1)
 
 
@@ -81,8 +85,8 @@ def test_units_shifts_and_row_order_change_nothing(scale, shift, seed):
     cases, residuals = drawn(seed, 300)
     moved = Cases((cases.numbers + shift) / scale, cases.levels, (cases.estimates - shift) * scale)
     order = np.random.default_rng(seed).permutation(300)
-    found = calibrated(moved.take(order), residuals[order] * scale).offsets(moved, 0.9)
-    expected = calibrated(cases, residuals).offsets(cases, 0.9)
+    found = offsets(calibrated(moved.take(order), residuals[order] * scale), moved, 0.9)
+    expected = offsets(calibrated(cases, residuals), cases, 0.9)
     np.testing.assert_allclose(np.divide(found, scale), expected, rtol=1e-6)
 
 
@@ -121,4 +125,4 @@ def test_like_parts_that_kept_the_textbook_range_keep_it_together():
 def test_one_mistyped_row_in_an_update_widens_no_range():
     cases, residuals = drawn(0, 200, (1,), 0, skewed=False)
     pooled = pool([share_of(cases, residuals), Share(None, 1, 1e4, 1e4, {"g": {"0: 1": 1}})], 2)
-    assert np.ptp(pooled.offsets(cases, 0.95), axis=0) == pytest.approx(2 * 1.96, rel=0.1)
+    assert np.ptp(offsets(pooled, cases, 0.95), axis=0) == pytest.approx(2 * 1.96, rel=0.1)

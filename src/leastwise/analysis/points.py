@@ -41,7 +41,7 @@ def points(shown: Disclosure, sample: Foremost) -> Points:
     kept = np.broadcast_to(shown.allows(cases), len(sample["actual"]))
     scaled = sample["studentised"]
     if not np.isfinite(scaled).any():
-        scaled = sample["residual"] * np.sqrt(sample["weights"]) / (fit.rmse or np.nan)
+        scaled = sample["residual"] * np.sqrt(sample["weights"] / (fit.rss / fit.n or np.nan))
     return Points(
         cases={name: values[kept] for name, values in cases.items()},
         actual=in_units(fit, sample["actual"][kept]),

@@ -49,6 +49,7 @@ def fit(data: Any, spec: Spec) -> Fit:
     `l1_ratio` and `standardize` shape them. `quantile` fits one in place of the mean. `se` is "HC0"
     to "HC3" for robust errors. `exclude` lists rows to leave out, by their value in the `id` column
     or as "line 61". `scheduler` is a Dask address or client, whose workers then read the files.
+    `ranges="textbook"` gives R's range for a new case even where the rows speak against it.
     The other keywords say how to read a file, as `missing=["-200"]` does.
     """
     if spec.by is not None:
@@ -61,12 +62,15 @@ def fit_arrays(X: Any, y: Any, *, weights: Any = None, **method: Any) -> Fit:
     need_known(method, Method, "lw.fit_arrays")
     if y is None:
         raise LeastwiseError("y is None. Give the target as an array.")
-    spec = Spec(**method) if method else _PLAIN
+    spec = Spec(**_FOR_ARRAYS | method) if method else _PLAIN
     return Fit(plan_arrays(ArrayTable(X, y, weights), spec).run())
 
 
-_PLAIN = Spec()
+_FOR_ARRAYS: dict[str, Any] = {"ranges": "textbook"}
+_PLAIN = Spec(**_FOR_ARRAYS)
+_METHOD = [
+    p.replace(default=_FOR_ARRAYS.get(p.name, p.default))
+    for p in signature(Method).parameters.values()
+]
 _OWN = [p for p in signature(fit_arrays).parameters.values() if p.kind != Parameter.VAR_KEYWORD]
-vars(fit_arrays)["__signature__"] = signature(fit_arrays).replace(
-    parameters=[*_OWN, *signature(Method).parameters.values()]
-)
+vars(fit_arrays)["__signature__"] = signature(fit_arrays).replace(parameters=[*_OWN, *_METHOD])

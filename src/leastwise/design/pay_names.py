@@ -79,6 +79,10 @@ _TIME = {
 _SURE_ALONE = "base basic comp ote ral"
 #: What follows one of these does not change what a column is: Salary excl. bonus.
 _ASIDES = "incl including excl excluding without plus inkl ohne hors"
+_PRICES = (
+    "price prices cost costs rent fee fees fare charges revenue spend spending expenditure preis "
+    "kosten miete prix loyer precio preco prezzo prijs cena pris"
+)
 _HOURLY = "hourly hour hr stunden stundenlohn horaire hora orario oraria uurloon timlon"
 _TOTAL = "total ctc ote tcc totale gesamt totaal"
 #: Beside a word for pay, these name a class or a time, and not an amount.
@@ -137,6 +141,11 @@ def is_pay(name: str) -> bool:
     """Whether the name alone shows that the column is somebody's pay, or a part of it."""
     found = meaning(name)
     return found is not None and found.sure and found.kind in ("pay", "part")
+
+
+def is_money(name: str) -> bool:
+    """Whether the name shows pay, or a price: an amount that is not below zero."""
+    return is_pay(name) or _any_of(_PRICES, set(_words(name)))
 
 
 def trait(name: str, *, about_pay: bool = True) -> str | None:

@@ -101,6 +101,11 @@ class Estimator(msgspec.Struct, frozen=True, eq=False, forbid_unknown_fields=Tru
         return False
 
     @property
+    def estimates_the_mean(self) -> bool:
+        """Whether its residuals can calibrate a range for one new case."""
+        return self.is_linear
+
+    @property
     def is_penalised(self) -> bool:
         """If so it keeps every level, takes more terms than rows, and has no residual df."""
         return False

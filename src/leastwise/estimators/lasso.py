@@ -60,7 +60,7 @@ class Lasso(Estimator, frozen=True, tag="lasso"):
     standardize: bool = True
     trials: Array | None = None
 
-    is_penalised = selects = True
+    is_penalised = selects = estimates_the_mean = True
 
     @classmethod
     def asked_for(cls, spec: Spec) -> Self | None:

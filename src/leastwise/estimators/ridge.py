@@ -89,7 +89,7 @@ class Ridge(Estimator, frozen=True, tag="ridge"):
         yield Problem(
             "ridge",
             f"This is ridge{on}, with a penalty of {self.penalty:.4g}{how}. It shrinks the "
-            "coefficients, so standard errors, tests, likelihood and ranges do not apply and are "
+            "coefficients, so standard errors, tests and the likelihood do not apply and are "
             "undefined.",
         )
 

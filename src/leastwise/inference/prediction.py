@@ -10,24 +10,28 @@ import numpy as np
 
 from leastwise.core.columns import unbuffered
 from leastwise.core.dd import Array
-from leastwise.core.distributions import t_quantile
+from leastwise.core.moments import Keys
 from leastwise.core.threads import ordered_map
 from leastwise.design.rows import Encoder, Rows
 from leastwise.design.specify import column_name
 from leastwise.design.terms import Design
 from leastwise.engines.dataset import Dataset, Request
 from leastwise.errors import LeastwiseError
+from leastwise.inference.reach import Reach, Spreads
+from leastwise.model.calibrating import level_keys
 from leastwise.model.result import Result
 from leastwise.passes import projection
-from leastwise.spec.values import checked_level
+from leastwise.passes.lengths import Lengths
 from leastwise.tables import Block, Column
 
 if TYPE_CHECKING:
     import polars as pl
 
 _WINDOW_ROWS = 1 << 15
-_KERNEL_FROM_CELLS = 1_500_000
+_KERNEL_CELLS = 1_500_000
 RANGES = ("lower", "upper", "mean_lower", "mean_upper")
+#: Some rows, their estimates, what their ranges depend on, and whether they are outside the data.
+_Run = tuple[slice, Array, Spreads, Array]
 
 
 def value_names(level: float | None) -> list[str]:
@@ -63,11 +67,16 @@ class Predictor:
         self.encoder = Encoder(fit.design, fitting=False)
         self.columns = self.encoder.columns + weight_columns(fit.design, weights)
         self.names = value_names(level)
-        self.multiplier = 0.0
-        if level is not None and checked_level(level) and fit.sigma is not None:
-            self.multiplier = t_quantile(level, fit.df_residual)
-        solution = fit.solution
-        self.image = projection.estimates(fit.coding, solution, basis=bool(self.multiplier))
+        reach = None if level is None else Reach(fit, level)
+        self.reach = reach if reach and reach.defined else None
+        solution, design = fit.solution, fit.design
+        # With levels, most of a row is zeros, and its length is better worked out from the rest.
+        self.in_basis = bool(self.reach and (self.reach.needs_directions or not design.factors))
+        self.image = projection.estimates(fit.coding, solution, basis=self.in_basis)
+        self.lengths = None
+        if self.reach and not self.in_basis:
+            self.lengths = Lengths(projection.orthonormal(fit.coding, solution))
+        self.floored = fit.ranging.floored
         has_relations = solution.relations.size > 0
         self.span = projection.Span(fit.coding, solution, fit.gram) if has_relations else None
         # Powers and products are within range if what they are made from is.
@@ -91,64 +100,83 @@ class Predictor:
         return padded(rows, columns, found.finite)
 
     def of_rows(self, rows: Rows) -> Predictions:
-        height, sigma = rows.columns.height, self.fit.sigma or 0.0
+        height = rows.columns.height
         values, outside = np.empty((len(self.names), height)), np.empty(height, bool)
-        scatter = np.broadcast_to(sigma**2 / self._weights(rows), height)
+        weights = np.broadcast_to(self._weights(rows), height)
+        runs = self._by_kernel if self._suits_kernel(rows) else self._by_chunks
 
         @unbuffered()
         def fill(window: slice) -> bool:
-            for run, estimate, error, outside[run] in self._estimates(rows, window):
-                self._fill(values[:, run], estimate, error, scatter[run])
+            for run, estimate, spreads, outside[run] in runs(rows, window, weights):
+                self._fill(values[:, run], estimate, spreads)
             return bool(np.isfinite(values[:, window]).all())
 
         ends = np.linspace(0, height, 2 + height // _WINDOW_ROWS).astype(int).tolist()
         finite = list(ordered_map(fill, starmap(slice, pairwise(ends))))
         if self.span is not None:
             outside |= self.span.outside(rows)
+        if self.floored:
+            outside |= values[0] < 0
+            np.maximum(values[1:], 0, out=values[1:])
         return Predictions(values, outside, all(finite))
-
-    def _estimates(self, rows: Rows, window: slice) -> Iterator[tuple[slice, Array, Array, Array]]:
-        """For each run of rows: the estimate, its standard error, and whether it is outside."""
-        if self._suits_kernel(rows):
-            from leastwise.core.compiled.estimates import estimate_rows
-
-            bounds = np.hstack([self.image.centre[:-1], self.low, self.high])[1:].T.copy()
-            panels, matrix = rows.columns.take(window).panels, self.image.plain[:, :-1].copy()
-            estimate, error, outside = estimate_rows(panels, bounds, matrix)
-            if self.multiplier:
-                np.multiply(np.sqrt(error, out=error), self.fit.sigma or 0.0, out=error)
-            yield window, estimate, error, outside
-            return
-        for run, tile, image in self.image.chunks(rows, window):
-            outside = np.logical_or.reduce((tile < self.low) | (tile > self.high))
-            errors = self.fit.errors_along(image[1:]) if self.multiplier else np.nan * image[0]
-            yield run, image[0], errors, outside
 
     def _suits_kernel(self, rows: Rows) -> bool:
         """Enough rows of plain numbers to repay loading Numba."""
-        height, width = rows.columns.height, rows.columns.width
-        is_simple = (
-            width > 1
-            and not rows.factors
-            and not (self.multiplier and self.fit.covariance.reads_rows)
-        )
-        return is_simple and height >= 1024 and height * width > _KERNEL_FROM_CELLS
+        height, width, reach = rows.columns.height, rows.columns.width, self.reach
+        needs_more = rows.factors or (reach and (reach.needs_directions or reach.calibration))
+        return not needs_more and width > 1 and height >= 1024 and height * width > _KERNEL_CELLS
 
-    def _fill(self, values: Array, estimate: Array, error: Array, scatter: Array) -> None:
+    def _by_kernel(self, rows: Rows, window: slice, weights: Array) -> Iterator[_Run]:
+        from leastwise.core.compiled.estimates import estimate_rows
+
+        bounds = np.hstack([self.image.centre[:-1], self.low, self.high])[1:].T.copy()
+        panels, matrix = rows.columns.take(window).panels, self.image.plain[:, :-1].copy()
+        estimate, leverage, outside = estimate_rows(panels, bounds, matrix)
+        yield window, estimate, Spreads(leverage, weights[window]), outside
+
+    def _by_chunks(self, rows: Rows, window: slice, weights: Array) -> Iterator[_Run]:
+        reach = self.reach
+        lengths = None if self.lengths is None else self.lengths.of(rows, window)
+        calibration = reach and reach.calibration
+        effects = calibration and calibration.sizes.of_levels(self._levels(rows, window))
+        for run, tile, image in self.image.chunks(rows, window):
+            within, directions = slice(run.start - window.start, run.stop - window.start), image[1:]
+            leverage = (
+                np.einsum("ij,ij->j", directions, directions)
+                if lengths is None
+                else lengths[within]
+            )
+            spreads = Spreads(leverage, weights[run])
+            if reach and reach.needs_directions:
+                spreads.directions = directions
+            if calibration:
+                own = effects[within] if isinstance(effects, np.ndarray) else 0.0
+                spreads.log_sizes = calibration.sizes.given_effects(tile[1:], image[0], own)
+            yield (
+                run,
+                image[0],
+                spreads,
+                np.logical_or.reduce((tile < self.low) | (tile > self.high)),
+            )
+
+    def _levels(self, rows: Rows, window: slice) -> dict[str, Keys]:
+        known = level_keys(self.fit.coding, rows)
+        return {name: Keys(keys.codes[window], keys.labels) for name, keys in known.items()}
+
+    def _fill(self, values: Array, estimate: Array, spreads: Spreads) -> None:
         values[0] = estimate
-        if not self.multiplier:
+        if self.reach is None:
             values[1:] = np.nan
         else:
-            for at, spread in ((1, np.sqrt(error * error + scatter)), (3, error)):
-                spread *= self.multiplier
-                np.subtract(estimate, spread, out=values[at])
-                np.add(estimate, spread, out=values[at + 1])
+            low, high, of_the_mean = self.reach.ends(spreads)
+            for row, reach in zip(values[1:], (low, high, -of_the_mean, of_the_mean), strict=True):
+                np.add(estimate, reach, out=row)
         if self.fit.design.logged:
             np.exp(values, out=values)
 
     def _weights(self, rows: Rows) -> Array | float:
         if self.weights is None:
-            return 1.0
+            return self.fit.mean_weight
         weights = rows.block.numbers[self.weights][rows.used].astype(np.float64)
         if (bad := np.flatnonzero(weights <= 0)).size:
             where = rows.block.where(rows.positions[bad])

@@ -17,6 +17,7 @@ from leastwise.design.terms import Design
 from leastwise.engines.dataset import Dataset
 from leastwise.errors import LeastwiseError, Option
 from leastwise.estimators.base import Evidence
+from leastwise.model.calibrating import ranging_after_merge, ranging_after_update
 from leastwise.model.fitting import Plan
 from leastwise.model.result import Result
 from leastwise.model.solving import Labels, coded, need_enough_rows, solved
@@ -31,12 +32,17 @@ def update(fit: Result, dataset: Dataset) -> Result:
     need_additive(fit)
     found = [dataset.table.column(column.name, column) for column in fit.design.columns]
     design = _joined_with(fit.design, found)
-    plan = Plan(dataset, Encoder(fit.design), fit.estimator, fit.covariance)
+    calibrates = fit.ranging.grounds != "asked"
+    plan = Plan(dataset, Encoder(fit.design), fit.estimator, fit.covariance, (), calibrates)
 
     def updated(more: Gathered) -> Result | None:
         labels = {name: {**new, **_labels(fit)[name]} for name, new in plan.labels(more).items()}
         provenance = _joined(fit.provenance, plan.provenance(more))
-        return _refit(fit, design, fit.moments + more.moments, labels, provenance, more.final)
+        whole = _refit(fit, design, fit.moments + more.moments, labels, provenance, more.final)
+        if whole is None or more.sample is None:
+            return whole
+        ranging = ranging_after_update(whole, fit, more.moments, more.sample.rows.block)
+        return replace(whole, ranger=ranging)
 
     return plan.from_moments(updated)
 
@@ -53,11 +59,12 @@ def merge(listed: list[Result]) -> Result:
     for alike in zip(*(other.design.columns for other in listed), strict=True):
         require_one_unit(alike[0].name, [column.unit for column in alike])
     design = reduce(_joined_with, (other.design.columns for other in listed), first.design)
-    moments = reduce(add, (_keyed_as(design, other) for other in listed))
+    parts = [(other, _keyed_as(design, other)) for other in listed]
+    moments = reduce(add, (own for _, own in parts))
     provenance = reduce(_joined, (other.provenance for other in listed))
     merged = _refit(first, design, moments, _commonest_labels(design, listed), provenance, True)
     assert merged is not None
-    return merged
+    return replace(merged, ranger=ranging_after_merge(merged, parts))
 
 
 def _refit(

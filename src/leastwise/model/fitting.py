@@ -20,6 +20,7 @@ from leastwise.engines.opening import open_dataset
 from leastwise.errors import LeastwiseError, Option, Problem
 from leastwise.estimators import choose_estimator
 from leastwise.estimators.base import Estimator, Evidence
+from leastwise.model.calibrating import calibrates, ranging_of
 from leastwise.model.result import Result
 from leastwise.model.solving import (
     Labels,
@@ -32,6 +33,7 @@ from leastwise.model.solving import (
 from leastwise.passes.gather import Gathered, with_moments
 from leastwise.passes.passes import Passes
 from leastwise.passes.provenance import Provenance
+from leastwise.passes.sample import Sample, Sampler, sampler_for
 from leastwise.passes.steps import Answer, Question
 from leastwise.spec.reading import DEFAULTS
 from leastwise.spec.request import Spec
@@ -69,7 +71,7 @@ def plan(data: Any, spec: Spec) -> Plan:
     )
     selection = excluding(table, id, spec.exclude)
     encoder = Encoder(design, selection=selection, by=None if by is None else table.column(by))
-    return Plan(dataset, encoder, estimator, covariance, tuple(notes))
+    return Plan(dataset, encoder, estimator, covariance, tuple(notes), calibrates(spec.ranges))
 
 
 def plan_arrays(table: ArrayTable, spec: Spec) -> Plan:
@@ -79,7 +81,8 @@ def plan_arrays(table: ArrayTable, spec: Spec) -> Plan:
         coding = coding_without_levels(design)
         need_enough_rows(table.rows_estimate, coding, estimator, Provenance())
     dataset = open_dataset(table, DEFAULTS)
-    return Plan(dataset, Encoder(design), estimator, estimator.covariance(spec))
+    covariance = estimator.covariance(spec)
+    return Plan(dataset, Encoder(design), estimator, covariance, (), calibrates(spec.ranges))
 
 
 @dataclass(frozen=True)
@@ -89,6 +92,7 @@ class Plan:
     estimator: Estimator
     covariance: Covariance
     notes: tuple[Problem, ...] = ()
+    calibrates: bool = False
 
     @property
     def passes(self) -> Passes:
@@ -100,11 +104,32 @@ class Plan:
 
     def solve(self) -> Result:
         """The fit, with its covariance not yet measured."""
-        fit = self.from_moments(self._solved)
+        return self._refined(self.from_moments(self._solved))
+
+    def solve_with_sample(self) -> tuple[Result, Sample]:
+        """As `solve`, with a sample of the fitted rows and each column's extreme ones."""
+
+        def with_sample(gathered: Gathered) -> tuple[Result, Sample] | None:
+            assert gathered.sample is not None
+            fit = self._solved(gathered)
+            return None if fit is None else (fit, gathered.sample)
+
+        sampler = sampler_for(self.dataset, self.encoder, extremes=True)
+        fit, sample = self.from_moments(with_sample, sampler)
+        return self._refined(fit), sample
+
+    def _refined(self, fit: Result) -> Result:
         return self.passes.ask(refined(fit)) if self.estimator.reads_rows else fit
 
-    def from_moments(self, use: Callable[[Gathered], Answer | None]) -> Answer:
-        return self.passes.ask(with_moments(self.dataset, self.encoder, use, self.estimator.folds))
+    def from_moments(
+        self, use: Callable[[Gathered], Answer | None], sampler: Sampler | None = None
+    ) -> Answer:
+        if sampler is None and self.calibrates:
+            sampler = sampler_for(self.dataset, self.encoder)
+        folds = self.estimator.folds
+        return self.passes.ask(
+            with_moments(self.dataset, self.encoder, use, folds, sampler=sampler)
+        )
 
     def _solved(self, gathered: Gathered) -> Result | None:
         provenance, estimator = self.provenance(gathered), self.estimator
@@ -115,7 +140,10 @@ class Plan:
         by_fold, moments = (moments, moments.pooled()) if estimator.folds else (None, moments)
         need_enough_rows(moments.rows, coding, estimator, provenance)
         evidence = Evidence(coding, moments, provenance, gathered.final, by_fold, self.passes)
-        return solved(evidence, estimator, self.covariance)
+        fit = solved(evidence, estimator, self.covariance)
+        if fit is None or gathered.sample is None or not self.calibrates:
+            return fit
+        return replace(fit, ranger=ranging_of(fit, gathered.sample.rows.block))
 
     def labels(self, gathered: Gathered) -> Labels:
         return {name: gathered.cleaning.spellings(name) for name in self.encoder.design.factors}

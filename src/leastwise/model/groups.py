@@ -18,6 +18,7 @@ from leastwise.engines.dataset import Request
 from leastwise.errors import LeastwiseError, Problem
 from leastwise.estimators.base import Evidence
 from leastwise.estimators.least_squares import LeastSquares
+from leastwise.model.calibrating import GroupRanges
 from leastwise.model.fitting import Plan, plan, refined, with_errors
 from leastwise.model.result import Result
 from leastwise.model.solving import coded, need_enough_rows, need_rows, solved
@@ -93,11 +94,12 @@ def _solved(planned: Plan, gathered: Gathered) -> Groups | None:
     notes = [*whole.notes, *whole.row_notes(moments.rows)]
     fits = Groups(by, planned.encoder.design, whole.options.of_cells(), notes)
     solver = _GroupSolver(planned, gathered, whole)
+    ranges = gathered.sample and GroupRanges(gathered.sample, by)
     for group in groups:
         try:
             if (maker := solver.maker(place[group.key])) is None:
                 return None
-            fits.makers[group.label] = maker
+            fits.makers[group.label] = partial(ranges.of, group.key, maker) if ranges else maker
         except LeastwiseError as error:
             fits.failures[group.label] = error.problem
     return fits

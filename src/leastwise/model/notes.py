@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from leastwise.covariances.sandwich import Sandwich
-from leastwise.errors import Problem
+from leastwise.errors import Option, Problem
 from leastwise.model.result import Result
+from leastwise.ranges.ranging import TEXTBOOK
 from leastwise.wording import listing
 
 _MOST_DROPPED_NOTES = 20
@@ -92,10 +93,17 @@ def _method(fit: Result) -> Iterator[Problem]:
             "in its own units.",
         )
     if design.weights is not None:
-        message = f"Rows are weighted by {design.weights}. A new case is taken to have weight 1."
+        message = f"Rows are weighted by {design.weights}. A new case has their mean weight."
         yield Problem("weights", message)
     yield from fit.covariance.notes(fit)
     yield from fit.estimator.notes(fit)
+    if fit.sigma is None and fit.ranger == TEXTBOOK and fit.estimator.is_penalised:
+        yield Problem(
+            "no_textbook_range",
+            f"There is no textbook range for {fit.estimator.name}. For a calibrated one, fit with ",
+            Option("ranges", "auto"),
+            ".",
+        )
     if not fit.solution.vouched:
         yield Problem(
             "fewer_digits",

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cached_property
 from math import isfinite, log, pi, sqrt
+from typing import Literal
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from leastwise.design.expressions import describe
 from leastwise.estimators.base import Estimator
 from leastwise.estimators.descent import ByDescent, Descent
 from leastwise.passes.estimate import Estimate
+from leastwise.ranges.ranging import TEXTBOOK, Deferred, Ranging
 from leastwise.spec.values import checked_level
 
 
@@ -39,6 +41,22 @@ class Result(Estimate):
 
     estimator: Estimator
     covariance: Covariance
+    #: One of many groups defers it, since most are never asked for a range.
+    ranger: Ranging | Deferred = TEXTBOOK
+
+    @property
+    def ranging(self) -> Ranging:
+        return self.ranger if isinstance(self.ranger, Ranging) else self.ranger()
+
+    @property
+    def ranges_kind(self) -> Literal["textbook", "calibrated"]:
+        """How the range for one new case is made."""
+        return "textbook" if self.ranging.calibration is None else "calibrated"
+
+    @property
+    def mean_weight(self) -> float:
+        """Which a new case has, unless it is given one."""
+        return float(self.moments.tables[0, 0].hi[0, 0, 0]) / self.n if self.design.weights else 1.0
 
     @property
     def formula(self) -> str:
@@ -69,8 +87,8 @@ class Result(Estimate):
 
     @property
     def mse(self) -> float:
-        """RSS / n."""
-        return self.rss / self.n
+        """The mean squared residual: RSS / n, or with weights RSS over their sum."""
+        return self.rss / self.n / self.mean_weight
 
     @property
     def rmse(self) -> float:
@@ -123,7 +141,8 @@ class Result(Estimate):
     def log_likelihood(self) -> float | None:
         if not self.sigma:
             return None
-        return (float(self.moments.log_weight[0]) - self.n * (log(2 * pi * self.mse) + 1)) / 2
+        variance = self.rss / self.n
+        return (float(self.moments.log_weight[0]) - self.n * (log(2 * pi * variance) + 1)) / 2
 
     @property
     def aic(self) -> float | None:

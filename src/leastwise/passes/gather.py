@@ -18,6 +18,7 @@ from leastwise.design.rows import DroppedRows, Encoder, Rows
 from leastwise.engines.dataset import Dataset, Request
 from leastwise.errors import LeastwiseError
 from leastwise.passes.counting import need_few_groups
+from leastwise.passes.sample import Sample, Sampler
 from leastwise.passes.sparse import sparse_rows
 from leastwise.passes.steps import Answer, Question, Step
 from leastwise.tables import Block, CleaningLog
@@ -44,6 +45,7 @@ class Gathered:
     cleaning: CleaningLog
     #: Whether there can be no more precise reading than this one.
     final: bool = False
+    sample: Sample | None = None
 
 
 def with_moments(
@@ -52,6 +54,7 @@ def with_moments(
     use: Callable[[Gathered], Answer | None],
     folds: Folds | None = None,
     precise: bool = False,
+    sampler: Sampler | None = None,
 ) -> Question[Answer]:
     """`use` on the moments of every usable row, by fold or by `encoder.by` if either is given.
 
@@ -63,8 +66,9 @@ def with_moments(
     request = Request(encoder.columns, encoder.selection.keep, whole)
     need_few_groups(dataset, encoder)
     for final in (precise or not dataset.table.rereadable, True):
-        work = _Gather(encoder, folds, not final, dataset.rows_estimate or 0)
-        gathered = work.unchecked(sparse_rows(dataset, encoder), CleaningLog())
+        work = _Gather(encoder, folds, not final, dataset.rows_estimate or 0, sampler)
+        sparse = None if sampler else sparse_rows(dataset, encoder)
+        gathered = work.unchecked(sparse, CleaningLog())
         gathered = gathered or (yield from Step(request, work, work.merge))
         _check_magnitudes(encoder, gathered.moments)
         if (answer := use(replace(gathered, final=True) if final else gathered)) is not None:
@@ -78,6 +82,7 @@ class _Gather:
     folds: Folds | None
     may_hurry: bool
     rows_estimate: int
+    sampler: Sampler | None = None
 
     def __call__(self, block: Block) -> Gathered:
         width = len(self.encoder.design.layout.monomials) - 1 + len(self.encoder.design.factors)
@@ -90,7 +95,7 @@ class _Gather:
 
         def over_window(start: int) -> Gathered:
             rows = encoder(block, slice(start, start + size))
-            return Gathered(self._moments(rows, fast), rows.dropped, CleaningLog())
+            return self._share(rows, self._moments(rows, fast), CleaningLog())
 
         windows = ordered_map(over_window, range(0, max(block.height, 1), size))
         return replace(reduce(self.merge, windows), cleaning=block.cleaning)
@@ -101,7 +106,11 @@ class _Gather:
         """None if a value turns out to be bad, so that the rows must be looked at."""
         if rows is None or not (moments := self._moments(rows, fast)).finite:
             return None
-        return Gathered(moments, rows.dropped, cleaning)
+        return self._share(rows, moments, cleaning)
+
+    def _share(self, rows: Rows, moments: Moments, cleaning: CleaningLog) -> Gathered:
+        sample = None if self.sampler is None else self.sampler(rows)
+        return Gathered(moments, rows.dropped, cleaning, sample=sample)
 
     def _moments(self, rows: Rows, fast: bool) -> Moments:
         by = self.encoder.by
@@ -121,7 +130,10 @@ class _Gather:
         a, b = first.moments, second.moments
         sizes = {name: len({*keys, *b.levels[name]}) for name, keys in a.levels.items()}
         self._check_size(sizes, len({*a.groups, *b.groups}))
-        return Gathered(a + b, first.dropped + second.dropped, first.cleaning + second.cleaning)
+        both = Gathered(a + b, first.dropped + second.dropped, first.cleaning + second.cleaning)
+        if self.sampler is None or first.sample is None or second.sample is None:
+            return both
+        return replace(both, sample=self.sampler.merge(first.sample, second.sample))
 
     def _check_size(self, levels: dict[str, int], groups: int) -> None:
         for name, count in levels.items():

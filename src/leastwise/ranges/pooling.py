@@ -11,14 +11,12 @@ import numpy as np
 from msgspec.structs import replace
 
 from leastwise.core.dd import Array
-from leastwise.ranges.calibration import FEWEST_ROWS, Calibration
+from leastwise.ranges.calibration import FEWEST_ROWS, Calibration, flat
 from leastwise.ranges.doubts import chi_square_score
 from leastwise.ranges.ratios import SCORES, mixture
 from leastwise.ranges.sizes import FEWEST_OF_A_LEVEL, KNOTS, Sizes, floats
 
 _UNLIKE = 3.5
-#: The mean size of a normal error, in standard deviations.
-_NORMAL_SIZE = sqrt(2 / np.pi)
 
 
 @dataclass(frozen=True)
@@ -37,7 +35,8 @@ class Share:
 
 def pool(shares: Sequence[Share], width: int) -> Calibration | None:
     """None where the textbook range still does. `width` is the number of numeric columns."""
-    large = [s for s in shares if s.calibration or (s.rows >= FEWEST_ROWS and s.variance > 0)]
+    large = [s for s in shares if s.rows >= FEWEST_ROWS and s.variance > 0]
+    large = large or [share for share in shares if share.calibration]
     if not large or not (any(s.calibration for s in shares) or _spreads_differ(shares)):
         return None
     parts = [_rescaled(share, width) for share in large]
@@ -69,10 +68,7 @@ def _stretch_for(small: Sequence[Share], spread: float, rows: int) -> float:
 
 def _rescaled(share: Share, width: int) -> Calibration:
     if (own := share.calibration) is None:
-        size, zeros = log(_NORMAL_SIZE * sqrt(share.variance)), (0.0,) * width
-        sizes = Sizes((0.0,), (size,), zeros, zeros, {}, (size, size))
-        ratios = tuple((SCORES / _NORMAL_SIZE).tolist())
-        return Calibration(sizes, ratios, sqrt(share.variance), share.rows)
+        return flat(sqrt(share.variance), SCORES, width, share.rows)
     added = (share.variance - share.own_variance) / own.spread**2
     return _stretched(own, sqrt(max(1 + added, 0.8)))
 

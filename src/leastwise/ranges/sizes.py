@@ -56,12 +56,19 @@ class Sizes(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             raise ValueError("the sizes of the ranges do not match")
 
     def logs(self, cases: Cases) -> Array:
-        logs = np.interp(cases.estimates, self.knots, self.curve)
-        logs += np.array(self.slopes) @ (cases.numbers - np.array(self.centres)[:, None])
-        for name, effects in self.effects.items():
-            keys = cases.levels[name]
-            logs += np.array([effects.get(label, 0.0) for label in keys.labels])[keys.codes]
-        return np.clip(logs, *self.limits, out=logs)
+        return self.given_effects(cases.numbers, cases.estimates, self.of_levels(cases.levels))
+
+    def of_levels(self, levels: Mapping[str, Keys]) -> Array | float:
+        """The sum of each case's levels' effects."""
+        return sum(
+            np.array([effects.get(label, 0.0) for label in levels[name].labels])[levels[name].codes]
+            for name, effects in self.effects.items()
+        )
+
+    def given_effects(self, numbers: Array, estimates: Array, effects: Array | float) -> Array:
+        logs = np.interp(estimates, self.knots, self.curve) + effects
+        logs += np.array(self.slopes) @ (numbers - np.array(self.centres)[:, None])
+        return np.asarray(np.clip(logs, *self.limits, out=logs))
 
 
 class Inputs:

@@ -31,6 +31,9 @@ class Method:
         None, "Fit this quantile; 0.5 is the median.", "SHARE", "number"
     )
     se: str | None = option(None, "Robust errors: HC0 to HC3.", "KIND")
+    ranges: Literal["auto", "textbook"] = option(
+        "auto", "Ranges calibrated where needed (default), or always textbook.", "auto|textbook"
+    )
     solver: Solver = option("exact", "Solve exactly (default) or by descent.", "exact|gd")
 
 

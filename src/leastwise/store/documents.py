@@ -60,6 +60,7 @@ def of_result(fit: Result) -> saved.SavedModel:
         reading=reading,
         solution=solution,
         moments=_saved_moments(fit.moments),
+        ranges=fit.ranging,
     )
 
 
@@ -112,7 +113,12 @@ def to_result(document: saved.SavedModel) -> Result:
     dropped = DroppedRows(reading.incomplete, reading.weightless, Counter(reading.gaps), excluded)
     provenance = Provenance(reading.options, dropped=dropped, notes=(*map(_note, reading.notes),))
     solution = _solution(document.solution, len(coding.columns))
-    return Result(coding, moments, solution, provenance, document.estimator, document.covariance)
+    if (calibration := document.ranges.calibration) and not calibration.suits(
+        len(design.layout.monomials) - 2, design.column
+    ):
+        raise ValueError("its ranges do not match its terms")
+    method = document.estimator, document.covariance
+    return Result(coding, moments, solution, provenance, *method, ranger=document.ranges)
 
 
 def to_groups(document: saved.SavedGroups) -> Groups:

@@ -19,6 +19,7 @@ from leastwise.design.coding import Level
 from leastwise.design.terms import Design
 from leastwise.errors import Option
 from leastwise.estimators import ESTIMATORS
+from leastwise.ranges.ranging import TEXTBOOK, Ranging
 from leastwise.spec.reading import ReadOptions
 from leastwise.store.version1 import Count, SavedMoments, SavedSolution, as_float64
 from leastwise.tables import Column
@@ -68,6 +69,7 @@ class SavedModel(_Strict):
     reading: SavedReading
     solution: SavedSolution
     moments: SavedMoments
+    ranges: Ranging = TEXTBOOK
 
 
 class SavedGroups(_Strict):
