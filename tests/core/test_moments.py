@@ -169,6 +169,16 @@ def test_sparse_rows_give_the_exact_products_even_with_repeated_entries(weighted
     assert twice.nnz == halves.nnz
 
 
+def test_sparse_rows_shared_between_threads_are_each_counted_once():
+    matrix = np.random.default_rng(0).integers(-3, 9, (100_001, 9)).clip(0).astype(float)
+    z, sparse = (
+        np.column_stack([np.ones(len(matrix)), matrix]),
+        scipy.sparse.csr_array(matrix[:, :8]),
+    )
+    found = accumulate(Columns([sparse, matrix[:, 8]], len(z)), matrix[:, 0] + 1, fast=True)
+    assert (found.tables[0, 0].hi[0] == z.T * (matrix[:, 0] + 1) @ z).all()
+
+
 def test_each_run_of_rows_goes_one_to_each_fold_however_it_is_chunked():
     whole = deal(0, 700, 7, seed=3)
     assert (np.sort(whole.reshape(-1, 7)) == np.arange(7)).all()

@@ -29,6 +29,9 @@ def cross_products(columns: Columns, weights: Array | None) -> tuple[DD, Array, 
     """ZᵀWZ for Z = [1, columns], and each column's minimum and maximum. Residues are not read."""
     height, width = columns.height, columns.width
     if columns.is_sparse:
+        if not (sparse := columns.panels[0]).has_canonical_format:
+            (sparse := sparse.copy()).sum_duplicates()
+            columns = Columns([sparse, *columns.panels[1:]], height)
         # Each span fills a whole triangle, which costs as much as this many pairs.
         count = min(8, columns.sparse_pairs // (width**2 + _SPAN_CELLS))
         return _over_spans(_sparse_sums, columns, weights, count)
@@ -50,14 +53,17 @@ def cross_products(columns: Columns, weights: Array | None) -> tuple[DD, Array, 
 
 
 def _over_spans(
-    sums: Callable[[Columns, Array], _Sums], columns: Columns, weights: Array | None, count: int
+    sums: Callable[[Columns, slice, Array], _Sums],
+    columns: Columns,
+    weights: Array | None,
+    count: int,
 ) -> tuple[DD, Array, Array]:
     """The spans do not depend on the number of threads, and so neither do the bits."""
     size = -(-columns.height // max(1, count - count % 2))
 
     def over_span(start: int) -> _Sums:
         span = slice(start, start + size)
-        return sums(columns.take(span), _NO_WEIGHTS if weights is None else weights[span])
+        return sums(columns, span, _NO_WEIGHTS if weights is None else weights[span])
 
     matrix, lows, highs = DD(np.zeros((columns.width, columns.width))), [], []
     for products, low, high in ordered_map(over_span, range(0, columns.height, size)):
@@ -67,7 +73,8 @@ def _over_spans(
     return matrix, reduce(np.minimum, lows), reduce(np.maximum, highs)
 
 
-def _dense_sums(shifts: Array, columns: Columns, weights: Array) -> _Sums:
+def _dense_sums(shifts: Array, columns: Columns, span: slice, weights: Array) -> _Sums:
+    columns = columns.take(span)
     width, panels = columns.width, as_floats(columns.panels)
     tiles = aligned(3 if len(weights) else 1, width + 4, _TILE_ROWS + 8)
     summaries, products = aligned(width - 1, 4, LANES), aligned(blocks_for(width))
@@ -79,18 +86,18 @@ def _dense_sums(shifts: Array, columns: Columns, weights: Array) -> _Sums:
     return products, np.append(1.0, low), np.append(1.0, high)
 
 
-def _sparse_sums(columns: Columns, weights: Array) -> _Sums:
+def _sparse_sums(columns: Columns, span: slice, weights: Array) -> _Sums:
     width, (matrix, *others) = columns.width, columns.panels
-    if not matrix.has_canonical_format:
-        (matrix := matrix.copy()).sum_duplicates()
-    starts, indices = (np.ascontiguousarray(a, np.intp) for a in (matrix.indptr, matrix.indices))
-    entries = np.ascontiguousarray(matrix.data, np.float64)
-    dense = np.hstack([np.empty((columns.height, 0)), *others], dtype=np.float64)
+    starts = matrix.indptr[span.start : span.stop + 1].astype(np.intp)
+    own, height = slice(starts[0], starts[-1]), len(starts) - 1
+    indices = np.ascontiguousarray(matrix.indices[own], np.intp)
+    entries = np.ascontiguousarray(matrix.data[own], np.float64)
+    dense = np.hstack([np.empty((height, 0)), *(each[span] for each in others)], dtype=np.float64)
     summaries, products = np.tile([np.inf, -np.inf, 0], (width, 1)), aligned(blocks_for(width))
     scratch = np.empty(width, np.intp), np.empty(width), summaries, products
-    accumulate_sparse(starts, indices, entries, dense, weights, *scratch)
+    accumulate_sparse(starts - starts[0], indices, entries, dense, weights, *scratch)
     low, high, counts = summaries.T
-    has_zero = counts < columns.height
+    has_zero = counts < height
     return (
         products,
         np.where(has_zero, low.clip(max=0), low),

@@ -111,6 +111,17 @@ class Moments:
         counts = [n[picked(part.factors)] for part, n in zip(self.parts, self.counts, strict=True)]
         return replace(self, levels=levels, tables=tables, counts=counts)
 
+    def at_columns(self, kept: Array) -> Moments:
+        """Just these numeric columns, of moments that have no factor."""
+        return replace(
+            self,
+            parts=(Part((), tuple(range(len(kept)))),),
+            tables={(0, 0): self.tables[0, 0].apply(lambda half: half.take(kept, 1).take(kept, 2))},
+            roughness=self.roughness[:, kept],
+            low=self.low[:, kept],
+            high=self.high[:, kept],
+        )
+
     def pooled(self, without: int | None = None) -> Moments:
         """All groups, or all but one, as one."""
         chosen = np.arange(len(self.groups)) != without

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import partial
@@ -47,13 +46,19 @@ def solve_if_vouched(gram: Gram, penalty: float | Array = 0.0) -> Solution | Non
     return solution if solution.vouched else None
 
 
-def solve_targets(grams: Iterable[Gram]) -> Iterator[Solution | None]:
-    """`solve_if_vouched` for models that differ only in the target, which share a factor."""
-    factored = None
-    for index, gram in enumerate(grams):
-        factored = factored if index else _factored(gram)
+class SharedFactor:
+    """Least squares for models that differ only in the target, with one factorisation for all."""
+
+    def __init__(self) -> None:
+        self._factors: dict[bool, _Factored | None] = {}
+
+    def solve(self, gram: Gram, final: bool) -> Solution | None:
+        """As `solve` if the moments are `final`, and otherwise as `solve_if_vouched`."""
+        if (rough := bool(gram.roughness.any())) not in self._factors:
+            self._factors[rough] = _factored(gram)
+        factored = self._factors[rough]
         solution = factored and _from_factor(gram, factored)
-        yield solution if solution or gram.roughness.any() else _by_elimination(gram)
+        return solution if solution or (rough and not final) else _by_elimination(gram)
 
 
 def solve_submodel(gram: Gram, columns: Array) -> Solution:

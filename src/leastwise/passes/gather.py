@@ -70,7 +70,7 @@ def with_moments(
         sparse = None if sampler else sparse_rows(dataset, encoder)
         gathered = work.unchecked(sparse, CleaningLog())
         gathered = gathered or (yield from Step(request, work, work.merge))
-        _check_magnitudes(encoder, gathered.moments)
+        check_magnitudes(encoder, gathered.moments)
         if (answer := use(replace(gathered, final=True) if final else gathered)) is not None:
             return answer
     raise AssertionError("Final moments must be used.")
@@ -163,7 +163,7 @@ class _Gather:
             )
 
 
-def _check_magnitudes(encoder: Encoder, moments: Moments) -> None:
+def check_magnitudes(encoder: Encoder, moments: Moments) -> None:
     squares = moments.squares
     nonzero = (moments.low < 0) | (moments.high > 0)
     too_large = ~(squares.max(axis=0) < _LARGEST_SQUARES)

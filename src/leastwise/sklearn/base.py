@@ -7,7 +7,8 @@ that ask `isinstance`. None of scikit-learn's solvers is run.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,16 +17,19 @@ from sklearn.utils import assert_all_finite, check_consistent_length, column_or_
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from leastwise.core.dd import Array
-from leastwise.design.rows import Encoder
+from leastwise.core.moments import Moments
+from leastwise.design.rows import DroppedRows, Encoder
 from leastwise.design.specify import array_design
 from leastwise.engines.dataset import Dataset
 from leastwise.estimators.base import Evidence
 from leastwise.model.result import Result
 from leastwise.model.solving import coded, need_rows
-from leastwise.passes.gather import Gathered, with_moments
+from leastwise.passes.gather import Gathered, check_magnitudes, with_moments
 from leastwise.passes.passes import Passes
 from leastwise.passes.provenance import Provenance
 from leastwise.passes.steps import Answer
+from leastwise.sklearn.targets import Targets
+from leastwise.tables import CleaningLog
 from leastwise.tables.formats.arrays import ArrayTable
 
 # The kernels notice NaN and infinity, so validation need not read every value for them.
@@ -41,10 +45,14 @@ class Data:
     weights: Any
     names: Sequence[str] | None
     intercept: bool
+    #: For one target of several, its moments from their common pass, given whether to be precise.
+    shared: Callable[[bool], Moments | None] | None = None
 
     def targets(self) -> list[Data]:
-        each = [self.y] if self.y.ndim == 1 else self.y.T
-        return [Data(self.X, y, self.weights, self.names, self.intercept) for y in each]
+        if self.y.ndim == 1:
+            return [self]
+        moments = Targets(self.X, self.y, self.weights).moments
+        return [replace(self, y=y, shared=partial(moments, at)) for at, y in enumerate(self.y.T)]
 
     def take(self, rows: Array) -> Data:
         """A run of neighbours is not copied."""
@@ -78,6 +86,12 @@ class Data:
             coding, moments = coded(design, moments, {}, False)
             return solve(Evidence(coding, moments, provenance, gathered.final, passes=passes))
 
+        for final in (precise, True):
+            if self.shared is None or (moments := self.shared(final)) is None:
+                break
+            check_magnitudes(Encoder(own), moments)
+            if (answer := use(Gathered(moments, DroppedRows(), CleaningLog(), final))) is not None:
+                return answer
         return passes.ask(with_moments(passes.dataset, Encoder(own), use, precise=precise))
 
 

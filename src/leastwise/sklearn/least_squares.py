@@ -14,8 +14,12 @@ from sklearn.utils._param_validation import StrOptions
 from leastwise.api.fit import Fit
 from leastwise.core.dd import Array
 from leastwise.core.nonnegative import solve_nonnegative
+from leastwise.core.solve import SharedFactor
+from leastwise.covariances.base import Covariance
 from leastwise.errors import LeastwiseError
 from leastwise.estimators import choose_estimator
+from leastwise.estimators.base import Evidence
+from leastwise.estimators.least_squares import LeastSquares
 from leastwise.model.result import Result
 from leastwise.model.solving import solved
 from leastwise.sklearn.base import Exact
@@ -87,6 +91,8 @@ class LinearRegression(Exact, linear_model.LinearRegression):  # type: ignore[mi
             raise LeastwiseError(f"y had {counted(len(earlier), 'target')}, and must keep them.")
         estimator = choose_estimator(spec)
         solve = partial(solved, estimator=estimator, covariance=estimator.covariance(spec))
+        if len(targets) > 1 and type(estimator) is LeastSquares:
+            solve = partial(_by_shared_factor, SharedFactor(), estimator.covariance(spec))
         self._fits: list[Result] = [
             target.solved(solve, earlier[index] if earlier else None, precise)
             for index, target in enumerate(targets)
@@ -110,3 +116,12 @@ class LinearRegression(Exact, linear_model.LinearRegression):  # type: ignore[mi
         if any(fit.descent and not fit.descent.converged for fit in self._fits):
             message = "Gradient descent has not converged. Take more steps, or use solver='exact'."
             warnings.warn(message, ConvergenceWarning, stacklevel=4)
+
+
+def _by_shared_factor(
+    shared: SharedFactor, covariance: Covariance, evidence: Evidence
+) -> Result | None:
+    if (solution := shared.solve(evidence.gram, evidence.final)) is None:
+        return None
+    found = evidence.coding, evidence.moments, solution, evidence.provenance
+    return Result(*found, LeastSquares(), covariance)
