@@ -178,6 +178,11 @@ def test_two_currencies_in_a_column_are_refused_wherever_the_second_is(read, she
     assert len(read(path, "x").lines) == 300
 
 
+def test_a_format_above_the_table_says_nothing_of_its_columns(read, sheet):
+    path = sheet([["Rate", 1.27], [], *LINE], formats={"B1:B2": '"$"0.00', "B4:B9": '"£"0'})
+    assert read(path).columns["y"].unit == "£"
+
+
 @pytest.mark.parametrize("suffix", ["xlsx", "xls", "ods"])
 def test_every_format_of_workbook_reads_alike(read, suffix):
     with pytest.raises(LeastwiseError, match="1 hidden row of data, row 5"):

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from io import BytesIO, StringIO
@@ -36,9 +36,9 @@ class Merge(NamedTuple):
 class Markup:
     hidden: set[int] = field(default_factory=set)
     merges: list[Merge] = field(default_factory=list)
-    #: By column, how many number cells have each unit, or none.
-    units: defaultdict[int, Counter[Unit | None]] = field(
-        default_factory=lambda: defaultdict(Counter)
+    #: By column, the rows whose number has each unit, or none. The first rows may stand for all.
+    units: defaultdict[int, defaultdict[Unit | None, list[int]]] = field(
+        default_factory=lambda: defaultdict(lambda: defaultdict(list))
     )
     #: By column, the rows of formulas that have no result.
     uncalculated: dict[int, list[int]] = field(default_factory=dict)
@@ -162,7 +162,7 @@ def _xlsx_cells(xml: bytes, units: list[Unit | None], postponed: bool) -> Markup
             inside = {_local(child.tag): child.text for child in cell}
             value, is_number = inside.get("v"), cell.get("t", "n") == "n"
             if is_number and value and (style := int(cell.get("s", 0))) < len(units):
-                markup.units[place][units[style]] += 1
+                markup.units[place][units[style]].append(row)
             if "f" not in inside:
                 continue
             if not value and cell.get("t") != "str":
@@ -211,7 +211,7 @@ def _ods_cells(cells: Element, row: int, markup: Markup) -> None:
             markup.merges.append(Merge(range(row, row + tall), range(place, place + wide)))
         places = range(place, place + int(about.get("number-columns-repeated", 1)))
         for at in places if "value" in about else ():
-            markup.units[at][_ods_unit(about, "".join(cell.itertext()))] += 1
+            markup.units[at][_ods_unit(about, "".join(cell.itertext()))].append(row)
         markup.has_iso_durations |= "time-value" in about
         if "formula" in about and "value-type" not in about and not len(cell):
             markup.uncalculated.setdefault(place, []).append(row)
@@ -238,8 +238,8 @@ def _xls(content: bytes, name: str) -> Markup:
     markup.merges = [Merge(range(a, b), range(c, d)) for a, b, c, d in sheet.merged_cells]
     codes = {key: each.format_str or "" for key, each in book.format_map.items()}
     units = [unit_of(codes.get(style.format_key, "")) for style in book.xf_list]
-    for cells in sheet.get_rows():
+    for row, cells in enumerate(sheet.get_rows()):
         for place, cell in enumerate(cells):
             if cell.ctype == xlrd.XL_CELL_NUMBER:
-                markup.units[place][units[cell.xf_index]] += 1
+                markup.units[place][units[cell.xf_index]].append(row)
     return markup

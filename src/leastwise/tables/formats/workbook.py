@@ -24,7 +24,7 @@ from leastwise.tables.cells.conversion import spelt
 from leastwise.tables.cells.faults import CellError
 from leastwise.tables.cells.numerals import means_no_number
 from leastwise.tables.column import Column, normalised
-from leastwise.tables.formats.markup import Markup, Merge, read_markup
+from leastwise.tables.formats.markup import Markup, Merge, Unit, read_markup
 from leastwise.tables.locate.header import Row, find_header
 from leastwise.tables.locate.skipping import RowSkipper
 from leastwise.tables.locate.totals import find_totals
@@ -150,8 +150,13 @@ class Workbook(Source):
         return self._cells(name)[:SAMPLE_ROWS]  # type: ignore[no-any-return]
 
     def unit(self, name: str) -> tuple[str, bool] | None:
-        counts = self._markup.units.get(self._place(name))
-        return counts.most_common(1)[0][0] if counts else None
+        return next(iter(self._units(name)), None)
+
+    def _units(self, name: str) -> list[Unit | None]:
+        """Those of a column's data, the commonest first."""
+        found = self._markup.units.get(self._place(name), {}).items()
+        counts = Counter({unit: int(np.isin(rows, self._lines - 1).sum()) for unit, rows in found})
+        return [unit for unit, count in counts.most_common() if count]
 
     def chunks(
         self, columns: Sequence[Column], keep: Sequence[str] = (), whole: bool = False
@@ -180,7 +185,7 @@ class Workbook(Source):
             )
 
     def _require_one_currency(self, name: str) -> None:
-        units = self._markup.units.get(self._place(name), ())
+        units = self._units(name)
         if len(currencies := sorted({unit[0] for unit in units if unit and unit[0] != "%"})) > 1:
             raise CellError(
                 f"{printable(name)} mixes units: its cells in {self.file} are formatted as "
