@@ -2,7 +2,7 @@ import formulaic
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from oracles import assert_close, assert_same_fit, estimates, exact_fit, staff
 
@@ -29,7 +29,12 @@ SIDES = st.recursive(
 @given(SIDES | st.sampled_from(["(a + b + c)^2", "(a + b + c + d)**3 - a:b", "a*b*c - 1", "0 + a"]))
 def test_terms_expand_as_in_formulaic(side):
     theirs = {frozenset(map(str, term.factors)) for term in formulaic.Formula(f"y ~ {side}").rhs}
-    ours = [name.replace("Intercept", "1").split(":") for name in names(f"y ~ {side}", NUMBERS)]
+    try:
+        found = names(f"y ~ {side}", NUMBERS)
+    except lw.LeastwiseError as error:  # A term times itself, which formulaic reads as that term.
+        assume("would just be" not in str(error))
+        raise
+    ours = [name.replace("Intercept", "1").split(":") for name in found]
     assert set(map(frozenset, ours)) == theirs
     assert list(map(len, ours)) == sorted(map(len, ours))
 
@@ -115,7 +120,7 @@ def test_any_name_can_be_written_in_backticks():
         ("y ~ x / z", r"I\(a / b\)"),
         ("y = x", "needs a ~"),
         ("y ~ xx", r"(?s)xx.*\n +\^\^$"),
-        ("y ~ sin(x)", "no function sin"),
+        ("y ~ sinh(x)", "no function sinh"),
         ("y ~ __import__('os')", "no function __import__"),
         ("y ~ log(z)", "log of zero or less"),
         ("y ~ log(g)", "g holds text"),
@@ -155,10 +160,28 @@ def test_a_huge_interaction_is_refused_by_name():
 
 
 TOKENS = [*"xzgh+-*:^()(),.01~=`'/", " ", "2", "1e999", "log(", "I(", "C(", "poly(", "Q(", "exp("]
+TOKENS += [*"|<>[]!&", "==", " in ", " not ", "ns(", "offset(", "scale(", "Sum", "c("]
 ARGUMENTS = st.recursive(
-    st.sampled_from(["x", "z", "g", "0", "2", "1e300", "'b'", "''", ".", "raw=T", "degree=2"]),
+    st.sampled_from(
+        [
+            "x",
+            "z",
+            "g",
+            "0",
+            "2",
+            "1e300",
+            "'b'",
+            "''",
+            ".",
+            "raw=T",
+            "degree=2",
+            "Sum",
+            "[3, 4]",
+            "min_rows=45",
+        ]
+    ),
     lambda inner: (
-        st.builds("{}{}{}".format, inner, st.sampled_from("+-*/^,"), inner)
+        st.builds("{}{}{}".format, inner, st.sampled_from([*"+-*/^,,>&", "==", " in "]), inner)
         | st.builds(
             "{}({})".format, st.sampled_from(["", "-", *"ICQ", "poly", "log", "exp"]), inner
         )
@@ -170,7 +193,11 @@ ARGUMENTS = st.recursive(
 @settings(max_examples=600)
 @given(
     st.lists(st.sampled_from(TOKENS), max_size=9).map(lambda tokens: "y ~ " + "".join(tokens))
-    | st.builds("y ~ {}({})".format, st.sampled_from(["", *"ICQ", "poly"]), ARGUMENTS)
+    | st.builds(
+        "y ~ {}({})".format,
+        st.sampled_from(["", *"ICQ", "poly", "bs", "scale", "offset"]),
+        ARGUMENTS,
+    )
     | st.builds("I({}) ~ x".format, ARGUMENTS)
     | st.text(max_size=12)
 )

@@ -2,26 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import floor, log10
 
 import numpy as np
 
-from leastwise.core.columns import Columns
 from leastwise.core.dd import Array
-from leastwise.core.moments import Keys
-from leastwise.design.expressions import evaluate
-from leastwise.design.rows import DroppedRows, Rows
-from leastwise.engines.dataset import empty_block
+from leastwise.design.cases import Cases as Cases
+from leastwise.design.cases import case_rows
+from leastwise.design.rows import Rows
 from leastwise.inference.contrast import Contrast
 from leastwise.inference.prediction import Predictor
 from leastwise.model.result import Result
 from leastwise.passes import projection
-
-#: For each predictor, one value or an array of them. A category's value is its level's index.
-Cases = Mapping[str, Array | float]
 
 
 @dataclass(frozen=True)
@@ -60,7 +54,8 @@ class Surface:
 
     def estimates(self, cases: Cases, residual: Array | float = 0.0) -> Array:
         """In the response's units, after adding `residual` on the model's scale."""
-        return in_units(self.fit, _image(self._line, self._rows(cases))[0] + residual)
+        rows = self._rows(cases)
+        return in_units(self.fit, rows.with_offset(_image(self._line, rows)[0]) + residual)
 
     def supported(self, cases: Cases) -> Array:
         """False for a case that breaks a relation which held in every fitted row."""
@@ -77,34 +72,7 @@ class Surface:
             return np.expm1(found) if self.fit.design.logged else found
 
     def _rows(self, cases: Cases) -> Rows:
-        coding = self.fit.coding
-        height = max(map(np.size, cases.values()), default=1)
-        full = {name: np.broadcast_to(np.asarray(v, float), height) for name, v in cases.items()}
-        factors = {
-            name: Keys(full[name].astype(np.intp), [level.key for level in levels])
-            for name, levels in coding.levels.items()
-        }
-        for name in factors.keys() & coding.design.layout.raw.keys():
-            full[name] = self._level_values(name)[factors[name].codes]
-        panels = []
-        with np.errstate(all="ignore"):
-            for monomial in coding.design.layout.monomials[1:-1]:
-                values = np.ones(height)
-                for expression, power in monomial:
-                    values = values * evaluate(expression, full.__getitem__, False) ** power
-                panels.append(values)
-        columns = Columns(panels, height)
-        return Rows(empty_block([]), slice(None), columns, factors, None, {}, DroppedRows())
-
-    def _level_values(self, name: str) -> Array:
-        """For a column that the formula uses both as a category and as a number."""
-        keys = [level.key for level in self.fit.coding.levels[name]]
-        kind = self.fit.design.column[name].kind
-        if kind == "date":
-            days: Array = np.array(keys, "datetime64[s]").astype(float) / 86400
-            return days
-        values = [key == "True" if kind == "boolean" else float(key) for key in keys]
-        return np.array(values, float)
+        return case_rows(self.fit.coding, cases)
 
 
 def _image(image: projection.Projection, rows: Rows) -> Array:

@@ -68,7 +68,8 @@ def partners(fit: Result, name: str) -> list[str]:
 
 def _is_straight(fit: Result, name: str) -> bool:
     plain = Numeric(Variable(name))
-    factors = (factor for term in fit.design.terms for factor in term)
+    factors = [factor for term in fit.design.terms for factor in term]
+    factors += [] if fit.design.offset is None else [Numeric(fit.design.offset)]
     return all(f == plain for f in factors if name in term_variables((f,)))
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace as changed
 
 from leastwise.core.dd import Array
 from leastwise.core.distributions import defined
@@ -14,7 +15,7 @@ from leastwise.design.coding import find_level
 from leastwise.design.rows import Encoder
 from leastwise.design.selection import id_column, row_names
 from leastwise.design.specify import column_name, interned
-from leastwise.design.terms import Category, Design, term_name, term_variables
+from leastwise.design.terms import Category, term_name, term_variables
 from leastwise.engines.dataset import Dataset, Request, need_second_pass
 from leastwise.errors import LeastwiseError, Problem
 from leastwise.estimators.descent import ByDescent
@@ -170,7 +171,10 @@ def _with_groups(fit: Result, dataset: Dataset, column: Column) -> Result:
     terms = ((Category(name),), *(term for term in old.terms if name not in term_variables(term)))
     baselines = tuple(pair for pair in old.baselines if pair[0] != name)
     columns = tuple((old.column | {name: column}).values())
-    design = interned(Design(old.target, terms, True, columns, baselines, old.weights, old.cluster))
+    rules = tuple(changed(r, summed=False) if r.column == name else r for r in old.rules)
+    design = interned(
+        changed(old, terms=terms, intercept=True, columns=columns, baselines=baselines, rules=rules)
+    )
     encoder = Encoder(design, selection=fit.provenance.selection)
     whole = Plan(dataset, encoder, method, fit.covariance).solve()
     if not 2 <= (count := len(whole.coding.levels[name])) <= MOST_COMPARED:

@@ -123,12 +123,16 @@ class Fit(Displayed):
         predictor = Predictor(self._result, level, weights)
         return predict(predictor, open_new_rows(self._result, data, reading))
 
-    def update(self, data: Any, *, scheduler: Any = None, **reading: Any) -> Fit:
-        """The fit on these rows and the earlier ones together."""
+    def update(
+        self, data: Any, *, where: str | None = None, scheduler: Any = None, **reading: Any
+    ) -> Fit:
+        """The fit on these rows and the earlier ones together. `where` defaults to the fit's."""
         from leastwise.model.combine import need_additive, update
 
         need_additive(self._result)  # Before an iterator is touched.
-        return Fit(update(self._result, open_new_rows(self._result, data, reading, scheduler)))
+        return Fit(
+            update(self._result, open_new_rows(self._result, data, reading, scheduler), where)
+        )
 
     def save(self, path: StrPath) -> None:
         """Write the model as JSON, which `load` reads. It holds no rows."""

@@ -10,9 +10,13 @@ from leastwise.output import StrPath
 from leastwise.store import files
 
 
-def load(path: StrPath) -> Fit:
-    """Open a model that `Fit.save` wrote. Nothing in the file is run as code."""
-    return Fit(files.load(path))
+def load(path: StrPath, *, where: str | None = None) -> Fit:
+    """Open a model that `Fit.save` wrote. Nothing in the file is run as code.
+
+    A file does not keep the condition that chose its rows. `where` gives it again.
+    """
+    fit = files.load(path)
+    return Fit(fit if where is None else combine.with_condition(fit, where))
 
 
 def load_groups(path: StrPath) -> GroupFits:

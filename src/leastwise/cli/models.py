@@ -187,6 +187,9 @@ def update(
     *,
     save: Save = None,
     as_json: AsJson = False,
+    where: Annotated[
+        str | None, option("--where", value="CONDITION", help="Add only the rows that meet it.")
+    ] = None,
     scheduler: Scheduler = None,
     reading: Reading,
 ) -> None:
@@ -204,7 +207,7 @@ def update(
     with console.quiet_workers(scheduler):
         dataset = open_new_rows(fitted, files, reading.given, scheduler)
     with console.progress(dataset):
-        fitted = combine.update(fitted, dataset)
+        fitted = combine.update(fitted, dataset, where)
     _finish(fitted, save, [model, *dataset.table.inputs], as_json)
 
 

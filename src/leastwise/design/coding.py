@@ -7,15 +7,19 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 from math import prod
 
 import numpy as np
 
 from leastwise.core.dd import Array
-from leastwise.design.limits import MOST_TERMS
-from leastwise.design.terms import Category, Design, Factor, Slot, Term, power_name, term_name
-from leastwise.errors import LeastwiseError
+from leastwise.design.expressions import Deviation, power_name
+from leastwise.design.layout import Slot
+from leastwise.design.levels import MISSING, OTHER, Matcher
+from leastwise.design.limits import MOST_SUM_CODED_LEVELS, MOST_TERMS
+from leastwise.design.terms import Design, quoted, term_name
+from leastwise.errors import LeastwiseError, Option
 from leastwise.tables.column import normalised
 from leastwise.wording import nearest
 
@@ -48,16 +52,52 @@ def in_order(levels: Sequence[Level]) -> list[Level]:
     return [alphabetical[index] for index in np.argsort(numbers, kind="stable")]
 
 
+def ordered(design: Design, name: str, levels: Sequence[Level]) -> list[Level]:
+    """A category's levels as the formula lists them, or else in order, with our own two last."""
+    rule, own = design.rule.get(name), (MISSING, OTHER)
+    named = in_order([level for level in levels if level.key not in own])
+    if rule is not None and rule.order:
+        place = Matcher(rule.order)
+        for stray in (level for level in named if place(level.label) is None):
+            raise LeastwiseError(
+                f'{name} has the level "{stray.label[:80]}", which is not among its levels=[...]. '
+                "List it, or leave its rows out with ",
+                Option("where"),
+                ".",
+                column=name,
+                value=stray.label[:80],
+            )
+        named.sort(key=lambda level: place(level.label) or 0)
+    return named + [level for key in own for level in levels if level.key == key]
+
+
+def known_levels(design: Design, name: str, found: Sequence[Level]) -> tuple[str, ...]:
+    """What a `LevelRule` learns from the levels of the fitted rows."""
+    rule = design.rule[name]
+    kept = [level for level in found if level.rows >= rule.min_rows and level.key != OTHER]
+    levels = ordered(design, name, kept + [Level(OTHER, OTHER, 0)] * (len(kept) < len(found)))
+    if rule.summed and len(levels) > MOST_SUM_CODED_LEVELS:
+        raise LeastwiseError(
+            f"{name} has {len(levels):,} levels, and the limit for sum coding is "
+            f"{MOST_SUM_CODED_LEVELS}. Write C({quoted(name)}), which gives the same estimates."
+        )
+    if rule.summed and (typed := dict(design.baselines).get(name)) is not None:
+        levels.append(levels.pop(find_level(name, typed, levels)))
+    return tuple(level.key for level in levels)
+
+
 def find_level(column: str, typed: str, levels: Sequence[Level]) -> int:
     """The level that a user means, ignoring case and outer spaces where that is unambiguous."""
     labels = [level.label for level in levels]
-    for same in (str, normalised, _as_number):
-        found = [index for index, label in enumerate(labels) if same(label) == same(typed)]
-        if len(found) == 1:
-            return found[0]
+    if (index := Matcher(labels)(typed)) is None:
+        raise _no_such_level(column, typed, labels)
+    return index
+
+
+def _no_such_level(column: str, typed: str, labels: Sequence[str]) -> LeastwiseError:
     meant = likely_meant(typed, labels)
     advice = "Give one that it has." if meant is None else f'The nearest is "{meant}".'
-    raise LeastwiseError(
+    return LeastwiseError(
         f'{column} has no level "{typed[:80]}" in the fitted rows. {advice}',
         code="unseen_level",
         column=column,
@@ -77,13 +117,6 @@ def likely_meant(typed: str, labels: Sequence[str]) -> str | None:
     shared = sum(run.size for run in SequenceMatcher(None, a, b).get_matching_blocks())
     slips = max(len(a), len(b)) - shared
     return near if slips <= min(shared, 1 + (shared >= 6)) else None
-
-
-def _as_number(text: str) -> float:
-    try:
-        return float(text)
-    except ValueError:
-        return float("nan")
 
 
 class Coding:
@@ -109,8 +142,9 @@ class Coding:
         self.columns = [ModelColumn("Intercept", -1)]
         #: The factors that are measured against a baseline in some term.
         self.contrasted: set[str] = set()
-        for index, term in enumerate(design.terms):
-            self._add_term(index, [] if every_level else self._contrasted(index, term))
+        for index in range(len(design.terms)):
+            self._add_term(index, [] if every_level else design.contrasted(index))
+        self._need_tested_levels()
         self.places[0][[0, -1]] = 0, len(self.columns)
         self.first = 0 if design.intercept else 1
         self.names = [column.name for column in self.columns[self.first :]]
@@ -118,28 +152,25 @@ class Coding:
             twice = next(name for name in self.names if self.names.count(name) > 1)
             raise LeastwiseError(f"Two terms would be called {twice}. Rename that column.")
 
-    def _contrasted(self, index: int, term: Term) -> list[str]:
-        """R's rule: a factor loses its baseline if the term without it is in the model already."""
-        factors = [factor for factor in term if isinstance(factor, Category)]
-        earlier = [set(other) for other in self.design.terms[:index]] if factors else []
-        earlier += [set()] * self.design.intercept
-
-        def spans(other: set[Factor], margin: set[Factor]) -> bool:
-            return margin <= other and all(isinstance(f, Category) for f in other - margin)
-
-        return [f.column for f in factors if any(spans(o, {*term} - {f}) for o in earlier)]
+    def _need_tested_levels(self) -> None:
+        """I(g == "Slaes") would be a column of zeros, and its opposite of ones."""
+        for test in self.design.level_tests:
+            column, levels = self.design.column[test.column], self.levels[test.column]
+            keys = {level.key for level in levels}
+            for typed in (typed for typed in test.levels if column.key(typed) not in keys):
+                raise _no_such_level(test.column, typed, [level.label for level in levels])
 
     def _add_term(self, index: int, contrasted: list[str]) -> None:
         term, slots = self.design.terms[index], self.design.layout.slots[index]
-        self.contrasted.update(contrasted)
+        indicated = [name for name in self.design.spreads[index] if isinstance(name, str)]
+        self.contrasted.update(name for name in contrasted if name in indicated)
         choices = {
-            factor.column: [
+            name: [
                 level
-                for level in range(len(self.levels[factor.column]))
-                if factor.column not in contrasted or level != self.baselines[factor.column]
+                for level in range(len(self.levels[name]))
+                if name not in contrasted or level != self.baselines[name]
             ]
-            for factor in reversed(term)
-            if isinstance(factor, Category)
+            for name in reversed(indicated)
         }
         total = len(self.columns) - 1 + len(slots) * prod(map(len, choices.values()))
         if total > MOST_TERMS:
@@ -155,13 +186,24 @@ class Coding:
         if self.places[slot.part][cell] >= 0:
             return  # x beside poly(x, 2)
         self.places[slot.part][cell] = len(self.columns)
-        name = ":".join(
-            f"{factor.column}[{self.levels[factor.column][levels[factor.column]].label}]"
-            if isinstance(factor, Category)
-            else power_name(factor.expression, power)
-            for factor, power in zip(self.design.terms[index], slot.powers, strict=True)
-        )
-        self.columns.append(ModelColumn(name, index, tuple(levels.items())))
+        names, levels = [], dict(levels)
+        for factor, number in zip(self.design.spreads[index], slot.powers, strict=True):
+            if isinstance(factor, str):
+                names.append(f"{factor}[{self.levels[factor][levels[factor]].label}]")
+            elif isinstance(coded := factor[number - 1][0], Deviation):
+                at = levels[coded.column] = self._by_key[coded.column][coded.key]
+                names.append(f"{coded.column}[S.{self.levels[coded.column][at].label}]")
+            else:
+                names.append(power_name(*factor[number - 1]))
+        self.columns.append(ModelColumn(":".join(names), index, tuple(levels.items())))
+
+    @cached_property
+    def _by_key(self) -> dict[str, dict[str, int]]:
+        return {n: {one.key: at for at, one in enumerate(each)} for n, each in self.levels.items()}
+
+    @cached_property
+    def _by_label(self) -> dict[str, Matcher]:
+        return {name: Matcher([one.label for one in each]) for name, each in self.levels.items()}
 
     def term_columns(self) -> list[list[int]]:
         """The positions of each term's columns."""
@@ -170,9 +212,17 @@ class Coding:
             positions[column.term].append(position)
         return positions
 
+    def level_index(self, name: str, key: str) -> int | None:
+        """A key's index among a factor's levels. One never seen has the pool's, or none."""
+        known, rule = self._by_key[name], self.design.rule.get(name)
+        if key in known:
+            return known[key]
+        return known.get(OTHER) if rule and rule.min_rows else self._by_label[name](key)
+
     def level_indices(self, name: str, keys: Sequence[str]) -> Array:
-        """Each key's index among a factor's levels. A level never seen is an error."""
-        levels = self.levels[name]
-        known = {level.key: index for index, level in enumerate(levels)}
-        found = [known[key] if key in known else find_level(name, key, levels) for key in keys]
+        """As `level_index`, and a key with no level is an error."""
+        found = [self.level_index(name, key) for key in keys]
+        if None in found:
+            labels = [level.label for level in self.levels[name]]
+            raise _no_such_level(name, keys[found.index(None)], labels)
         return np.array(found, np.intp)

@@ -2,35 +2,32 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterable
 from functools import reduce
-from math import isfinite
-from typing import Any, cast, get_args
+from typing import Any, cast
 
 from lark import Token, Tree
 
-from leastwise.design.expressions import (
-    Call,
-    Chain,
-    Expression,
-    Function,
-    Number,
-    Variable,
-    variables,
+from leastwise.design.expressions import Chain, Expression, variables
+from leastwise.design.grammar import Node, function_of, is_bare, items, parse
+from leastwise.design.levels import LevelRule
+from leastwise.design.limits import MOST_TERMS
+from leastwise.design.meaning import CATEGORY_FUNCTIONS, Meaning
+from leastwise.design.terms import (
+    Category,
+    Factor,
+    Numeric,
+    Term,
+    categories,
+    factor_for,
+    quoted,
+    term_name,
 )
-from leastwise.design.grammar import mistake, parse
-from leastwise.design.limits import MOST_DEGREE, MOST_TERMS
-from leastwise.design.terms import Category, Factor, Numeric, Term, factor_for, quoted
 from leastwise.errors import LeastwiseError
 from leastwise.tables.formats.arrays import AnyTable
-from leastwise.wording import listing
 
-Node = Tree[Token] | Token
-
-_FUNCTIONS = [name for name in get_args(Function) if name != "negative"]
-_CATEGORY_FUNCTIONS = ("C", "factor", "as.factor", "relevel")
-_NUMBER = re.compile(r"([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
+_CONTRASTS = {"Treatment": False, "contr.treatment": False, "Sum": True, "contr.sum": True}
+_CATEGORY_USAGE = 'C(g, baseline="Sales"), C(g, Sum), C(g, levels=["a", "b"]) or C(g, min_rows=5)'
 
 
 class Formula:
@@ -39,18 +36,57 @@ class Formula:
     def __init__(
         self, text: str, table: AnyTable, others: Callable[[Iterable[str]], list[str]]
     ) -> None:
-        self._text, self._table, self._others = text, table, others
+        self._read, self._table, self._others = Meaning(text, table), table, others
         self.intercept = True
-        self.baselines: dict[str, str] = {}
+        self._settings: dict[str, dict[str, Any]] = {}
         self._tree = parse(text)
-        target, terms = self._tree.children
-        self.target = self._expression(target, whole=True)
-        self.terms = sorted(self._terms(terms), key=len)
+        target, terms, *absorbed = cast(list[Tree[Token]], self._tree.children)
+        self.target = self._read.expression(target, whole=True)
+        self.absorbed = tuple(dict.fromkeys(self._absorbed(*absorbed))) if absorbed else ()
+        self.offset, nodes = self._offset(terms.children)
+        self.terms = sorted(self._sum(nodes), key=len)
 
-    def _error(self, node: Node, message: str) -> LeastwiseError:
-        while isinstance(node, Tree):
-            node = node.children[0]
-        return mistake(self._text, node.start_pos, len(node), message)
+    @property
+    def baselines(self) -> dict[str, str]:
+        given = self._settings.items()
+        return {name: each["baseline"] for name, each in given if "baseline" in each}
+
+    @property
+    def rules(self) -> list[LevelRule]:
+        """For the categories in use that are not coded in the usual way."""
+        used = {name for term in self.terms for name in categories(term)}
+        fields = LevelRule.__struct_fields__
+        rules = (
+            LevelRule(name, **{key: value for key, value in each.items() if key in fields})
+            for name, each in self._settings.items()
+        )
+        return [rule for rule in rules if rule.column in used and rule.settings()]
+
+    def _absorbed(self, terms: Tree[Token]) -> Iterable[str]:
+        for node in terms.children:
+            if isinstance(node, Tree) and function_of(node) in CATEGORY_FUNCTIONS:
+                node = items(node)[0] if len(items(node)) == 1 else node
+            if node == "-" or (isinstance(node, Tree) and function_of(node) != "Q"):
+                raise self._read.error(
+                    node,
+                    "Only columns can be absorbed, as in y ~ x | firm + year. "
+                    "To absorb a combination, make a column that holds it.",
+                )
+            if node != "+":
+                yield self._read.name(node)
+
+    def _offset(self, nodes: list[Node]) -> tuple[Expression | None, list[Node]]:
+        """The sum of the offsets that are added at the top, and the other nodes."""
+        offsets, others = [], []
+        for before, node in zip(["+", *nodes], nodes, strict=False):
+            if function_of(node) == "offset" and before == "+":
+                argument = self._read.arguments(node, "offset(x)", ("x",))["x"]
+                offsets.append(self._read.expression(argument, whole=True))
+            else:
+                others.append(node)
+        if len(offsets := list(dict.fromkeys(offsets))) > 1:
+            return Chain(offsets[0], tuple(("+", each) for each in offsets[1:])), others
+        return next(iter(offsets), None), others
 
     def _terms(self, node: Node) -> list[Term]:
         if isinstance(node, Token) and node == ".":
@@ -61,19 +97,19 @@ class Formula:
             return self._sum(node.children)
         if node.data == "raised":
             return self._raised(*cast(Any, node.children))
-        join = self._interactions if node.data == "joint" else self._crossed
-        return reduce(lambda a, b: join(a, b, node), map(self._terms, node.children))
+        return self._product(node)
 
     def _taken(self) -> list[str]:
-        """The target's columns and those in C(), which `.` would otherwise repeat."""
-        calls = (call.children for call in self._tree.find_data("call"))
-        wrapped = [self._name(call[1]) for call in calls if call[0] in _CATEGORY_FUNCTIONS]
-        return variables(self.target) + wrapped
+        """The columns that `.` would otherwise repeat, since they have another part."""
+        calls = [c for c in self._tree.find_data("call") if function_of(c) in CATEGORY_FUNCTIONS]
+        wrapped = [self._category(call) for call in calls]
+        offset = [] if self.offset is None else variables(self.offset)
+        return [*variables(self.target), *wrapped, *self.absorbed, *offset]
 
-    def _sum(self, items: list[Node]) -> list[Term]:
+    def _sum(self, nodes: list[Node]) -> list[Term]:
         terms: dict[frozenset[Factor], Term] = {}
         adding = True
-        for item in items:
+        for item in nodes:
             if isinstance(item, Token) and item.type == "SIGN":
                 adding = item == "+"
             elif item in ("0", "1"):
@@ -86,9 +122,26 @@ class Formula:
                         terms.pop(frozenset(term), None)
         return list(terms.values())
 
+    def _product(self, node: Tree[Token]) -> list[Term]:
+        """a:b:c, or a * b / c."""
+        is_joint = node.data == "joint"
+        nodes = node.children if is_joint else node.children[::2]
+        symbols = [":"] * len(nodes) if is_joint else list(map(str, node.children[1::2]))
+        terms = self._terms(nodes[0])
+        earlier = [terms]
+        for symbol, operand in zip(symbols, nodes[1:], strict=False):
+            right = self._terms(operand)
+            if right in earlier and len(right) == 1 and not categories(right[0]):
+                x = term_name(right[0], quoted)
+                raise self._not_a_power(operand, x, f"{x}{symbol}{x}", 2)
+            earlier.append(right)
+            join = {":": self._interactions, "*": self._crossed, "/": self._nested}[symbol]
+            terms = join(terms, right, operand)
+        return terms
+
     def _interactions(self, left: list[Term], right: list[Term], node: Node) -> list[Term]:
         if len(left) * len(right) > 4 * MOST_TERMS:
-            raise self._error(
+            raise self._read.error(
                 node, f"This expands to more than {MOST_TERMS:,} terms. Cross fewer predictors."
             )
         return _distinct(tuple(dict.fromkeys(a + b)) for a in left for b in right)
@@ -96,113 +149,77 @@ class Formula:
     def _crossed(self, left: list[Term], right: list[Term], node: Node) -> list[Term]:
         return _distinct([*left, *right, *self._interactions(left, right, node)])
 
+    def _nested(self, left: list[Term], right: list[Term], node: Node) -> list[Term]:
+        whole = tuple(dict.fromkeys(factor for term in left for factor in term))
+        if not categories(whole):  # Far likelier a ratio than R's a + a:b.
+            raise self._read.error(
+                node,
+                "In a formula, g / x gives x a slope at each level of the category g. "
+                "For a ratio write I(a / b); for a number's levels, C(g) / x.",
+            )
+        return _distinct([*left, *self._interactions([whole], right, node)])
+
     def _raised(self, base: Node, symbol: Token, exponent: Token) -> list[Term]:
         terms = self._terms(base)
         if len(terms) < 2:
             x = str(base) if isinstance(base, Token) else "x"
-            raise self._error(
-                symbol,
-                f"In a formula, {x}{symbol}{exponent} would just be {x}. For a curve write "
-                f"poly({x}, {exponent}); for that power alone, I({x}^{exponent}).",
-            )
-        order = self._whole_number(exponent)
+            raise self._not_a_power(symbol, x, f"{x}{symbol}{exponent}", exponent)
+        order = self._read.whole_number(exponent)
         return reduce(lambda a, b: self._crossed(a, b, symbol), [terms] * order)
 
-    def _whole_number(self, node: Node) -> int:
-        if str(node) not in map(str, range(1, MOST_DEGREE + 1)):
-            raise self._error(node, f"This must be a whole number from 1 to {MOST_DEGREE}.")
-        return int(str(node))
+    def _not_a_power(self, node: Node, x: str, typed: str, exponent: object) -> LeastwiseError:
+        return self._read.error(
+            node,
+            f"In a formula, {typed} would just be {x}. For a curve write "
+            f"poly({x}, {exponent}); for that power alone, I({x}^{exponent}).",
+        )
 
     def _factor(self, node: Node) -> Factor:
-        if isinstance(node, Token) or node.children[0] == "Q":
-            return factor_for(self._table, self._name(node))
-        function, first, *rest = node.children
-        if function in _CATEGORY_FUNCTIONS and len(rest) <= 1:
-            name = self._name(first)
-            if rest:
-                self.baselines[name] = self._baseline(rest[0])
-            return Category(name)
-        if function != "poly":
-            return Numeric(self._expression(node, whole=True))
-        settings = dict(map(_keyword, rest))
-        degree = settings.pop("degree", None) or settings.pop(None, None)
-        is_raw = str(settings.pop("raw", "true")).lower() in ("true", "t")
-        if degree is None or settings or not is_raw or len(rest) > 2:
-            raise self._error(node, "Write poly(x, 3) for the raw powers x, x^2 and x^3.")
-        return Numeric(self._expression(first, whole=True), self._whole_number(degree))
+        function, read = function_of(node), self._read
+        if function in (None, "Q"):
+            return factor_for(self._table, read.name(node))
+        if function in CATEGORY_FUNCTIONS:
+            return Category(self._category(node))
+        if function == "offset":
+            raise read.error(node, "An offset is added on its own, as in y ~ x + offset(z).")
+        if function not in ("poly", "bs", "ns"):
+            return Numeric(read.expression(node, whole=True))
+        asked = read.powers(node) if function == "poly" else read.spline(node, cast(Any, function))
+        return Numeric(read.expression(asked[0], whole=True), asked[1])
 
-    def _baseline(self, node: Node) -> str:
-        keyword, value = _keyword(node)
-        if isinstance(value, Tree) and value.data == "call" and len(value.children) == 2:
-            if value.children[0] in ("Treatment", "contr.treatment"):
-                return self._baseline(value.children[1])
-        elif isinstance(value, Tree) and value.data == "signed":
-            return "".join(map(str, value.children)).removeprefix("+")
-        elif isinstance(value, Token) and keyword in (None, "baseline", "base", "ref", "reference"):
-            return str(value) if value.type == "WORD" else value[1:-1]
-        raise self._error(node, 'Name the baseline like this: C(Department, baseline="Sales").')
+    def _category(self, call: Node) -> str:
+        """The column's name. What the call asks of it holds wherever the formula has it."""
+        read, function = self._read, function_of(call)
+        second = {"C": "contrasts", "relevel": "baseline"}.get(str(function), "levels")
+        named = ("baseline", "levels", "min_rows")
+        given = read.arguments(call, _CATEGORY_USAGE, ("x", second), named)
+        is_nested = function_of(given["x"]) in CATEGORY_FUNCTIONS
+        name = self._category(given["x"]) if is_nested else read.name(given["x"])
+        settings = self._contrasts(given["contrasts"]) if "contrasts" in given else {}
+        if "baseline" in given:
+            settings["baseline"] = read.literal(given["baseline"])
+        if "levels" in given:
+            settings["order"] = tuple(map(read.literal, read.listed(given["levels"])))
+        if "min_rows" in given:
+            settings["min_rows"] = read.whole_number(given["min_rows"], 1, 10**12)
+        earlier = self._settings.setdefault(name, {})
+        if any(earlier.setdefault(key, value) != value for key, value in settings.items()):
+            raise read.error(call, f"{name} is coded in two ways. Give it the same in every term.")
+        return name
 
-    def _name(self, node: Node) -> str:
-        if isinstance(node, Tree) and node.children[0] == "Q" and len(node.children) == 2:
-            node = node.children[1]
-        if isinstance(node, Tree):
-            raise self._error(node, "The name of a column must go here.")
-        typed = str(node) if node.type == "WORD" else node[1:-1].replace("``", "`")
-        try:
-            return self._table.resolve(typed)
-        except LeastwiseError as error:
-            raise self._error(node, str(error)) from None
-
-    def _expression(self, node: Node, whole: bool = False) -> Expression:
-        """`whole` marks a place where a constant makes no sense, so that 2020 is a column."""
-        if isinstance(node, Token) and _NUMBER.fullmatch(node) and not whole:
-            if not isfinite(float(node)):
-                raise self._error(node, "This number is too large.")
-            return Number(float(node))
-        if isinstance(node, Token) or node.children[0] == "Q":
-            return self._variable(node)
-        if node.data == "keyword":
-            raise self._error(node, "This function takes one argument, with no name.")
-        expression = self._call(node, whole) if node.data == "call" else self._arithmetic(node)
-        if whole and not variables(expression):
-            raise self._error(node, "This uses no column. Put a numeric name in backticks.")
-        return expression
-
-    def _variable(self, node: Node) -> Variable:
-        name = self._name(node)
-        if self._table.column(name).kind == "text":
-            raise self._error(
-                node, f"{name} holds text, and a number is needed here. Choose a numeric column."
-            )
-        return Variable(name)
-
-    def _arithmetic(self, node: Tree[Token]) -> Expression:
-        if node.data == "signed":
-            operand = self._expression(node.children[1])
-            return Call("negative", operand) if node.children[0] == "-" else operand
-        first, *items = map(self._expression, node.children[::2])
-        symbols = [str(symbol).replace("**", "^") for symbol in node.children[1::2]]
-        return Chain(first, cast(Any, tuple(zip(symbols, items, strict=True))))
-
-    def _call(self, node: Tree[Token], whole: bool) -> Expression:
-        typed, *arguments = node.children
-        function = str(typed).removeprefix("np.").removeprefix("numpy.")
-        if function in _FUNCTIONS and len(arguments) == 1:
-            return Call(cast(Function, function), self._expression(arguments[0], whole))
-        if function in (*_FUNCTIONS, *_CATEGORY_FUNCTIONS, "poly"):
-            raise self._error(node, f"{function} cannot be used here with these arguments.")
-        meant = [
-            name for name in self._table.names if name.replace(" ", "").startswith(f"{typed}(")
-        ]
-        advice = f" For the column, write {quoted(meant[0])}." if meant else ""
-        known = listing(["C", "poly", *_FUNCTIONS], most=20)
-        raise self._error(node, f"There is no function {typed}; there are {known}.{advice}")
-
-
-def _keyword(node: Node) -> tuple[str | None, Node]:
-    if isinstance(node, Tree) and node.data == "keyword":
-        return str(node.children[0]), node.children[1]
-    return None, node
+    def _contrasts(self, node: Node) -> dict[str, Any]:
+        """`Sum`, `Treatment("b")`, or just `"b"`."""
+        kind = function_of(node) or (str(node) if is_bare(node) else "")
+        if kind not in _CONTRASTS:
+            if (
+                function_of(node)
+                or kind.startswith("contr.")
+                or kind in ("Helmert", "Poly", "Diff")
+            ):
+                raise self._read.error(node, f"There is no such coding. Write {_CATEGORY_USAGE}.")
+            return {"baseline": self._read.literal(node)}
+        given = {} if is_bare(node) else self._read.arguments(node, _CATEGORY_USAGE, ("baseline",))
+        return {"summed": _CONTRASTS[kind]} | {k: self._read.literal(v) for k, v in given.items()}
 
 
 def _distinct(terms: Iterable[Term]) -> list[Term]:

@@ -1,6 +1,6 @@
 """A column's values as integer keys, for categories, groups and clusters."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -32,6 +32,14 @@ def subset(keys: Keys, rows: Array) -> Keys:
     """The keys of some of the rows, again with no label that does not occur."""
     present, codes = np.unique(keys.codes[rows], return_inverse=True)
     return Keys(codes, [keys.labels[index] for index in present.tolist()])
+
+
+def relabelled(keys: Keys, labels: Sequence[str]) -> Keys:
+    """With a new label for each old one. Those that are given the same become one."""
+    place = {label: at for at, label in enumerate(dict.fromkeys(labels))}
+    if len(place) == len(labels):
+        return Keys(keys.codes, labels)
+    return Keys(np.array([place[label] for label in labels])[keys.codes], list(place))
 
 
 def members(keys: Keys) -> Iterator[tuple[str, Array]]:

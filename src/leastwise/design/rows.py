@@ -5,16 +5,18 @@ from __future__ import annotations
 import operator
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
-from typing import Any
+from itertools import compress
 
 import numpy as np
 
 from leastwise.core.columns import Columns
-from leastwise.core.dd import DD, Array
+from leastwise.core.dd import Array
 from leastwise.core.moments import Keys
-from leastwise.design.expressions import Call, Expression, Variable, evaluate, rounded
+from leastwise.design.evaluation import Inputs
+from leastwise.design.expressions import Expression, describe
+from leastwise.design.inputs import Used, design_inputs, level_keys, raw_inputs
 from leastwise.design.keys import keys_of, subset
 from leastwise.design.selection import EVERYTHING, Selection
 from leastwise.design.terms import Design
@@ -25,20 +27,22 @@ from leastwise.tables.formats.arrays import ArrayBlock
 
 @dataclass(frozen=True)
 class DroppedRows:
-    """Rows that were left out. `missing` counts by column, so one row may count twice there."""
+    """Rows that were left out. `missing` counts by column, so one row may count twice there.
+
+    `unmatched` did not meet the condition, `undecided` of them for a blank. `filled` counts the
+    blanks that were imputed, in rows that were kept.
+    """
 
     incomplete: int = 0
     weightless: int = 0
     missing: Counter[str] = field(default_factory=Counter)
     excluded: Counter[str] = field(default_factory=Counter)
+    unmatched: int = 0
+    undecided: int = 0
+    filled: Counter[str] = field(default_factory=Counter)
 
     def __add__(self, other: DroppedRows) -> DroppedRows:
-        return DroppedRows(
-            self.incomplete + other.incomplete,
-            self.weightless + other.weightless,
-            self.missing + other.missing,
-            self.excluded + other.excluded,
-        )
+        return DroppedRows(*map(operator.add, vars(self).values(), vars(other).values()))
 
 
 @dataclass(frozen=True)
@@ -50,9 +54,15 @@ class Rows:
     columns: Columns
     factors: Mapping[str, Keys]
     weights: Array | None
-    #: The keys of the cluster column and of the column that groups fits, if there are such.
+    #: The keys of the absorbed and cluster columns, and of the column that groups fits.
     labels: Mapping[str, Keys]
     dropped: DroppedRows
+    #: The last column is the target less this, and so is an estimate from the other columns.
+    offset: Array | float = 0.0
+
+    def with_offset(self, values: Array, run: slice = slice(None)) -> Array:
+        """From the scale of the last column to the target's, for a run of these rows."""
+        return values + self.offset[run] if isinstance(self.offset, np.ndarray) else values
 
     @property
     def positions(self) -> Array:
@@ -68,9 +78,9 @@ class Rows:
             for each in (self.factors, self.labels)
         )
         weights = None if self.weights is None else self.weights[rows]
-        return Rows(
-            self.block, positions, self.columns.take(rows), factors, weights, labels, DroppedRows()
-        )
+        offset = self.offset[rows] if isinstance(self.offset, np.ndarray) else self.offset
+        columns = self.columns.take(rows)
+        return Rows(self.block, positions, columns, factors, weights, labels, DroppedRows(), offset)
 
 
 @dataclass(frozen=True)
@@ -86,52 +96,88 @@ class Encoder:
     @cached_property
     def columns(self) -> list[Column]:
         """The columns that a block must have."""
+        return list(
+            {column.name: column for column in [*self.selection.columns, *self._own]}.values()
+        )
+
+    @cached_property
+    def _own(self) -> list[Column]:
+        """Those in which a row needs a value."""
         design = self.design
-        own = design.columns if self.fitting else [design.column[n] for n in design.predictors]
-        extra = filter(None, [self.by, self.selection.group_column])
-        return list({column.name: column for column in [*extra, *own]}.values())
+        names = design.column if self.fitting else [*design.predictors, *design.absorbed]
+        own = [*filter(None, [self.by]), *(design.column[name] for name in names)]
+        return list({column.name: column for column in own}.values())
+
+    @cached_property
+    def _filled(self) -> set[str]:
+        if (fills := self.design.imputation) is None:
+            return set()
+        return set(fills.columns).difference(() if self.fitting else fills.never_blank)
+
+    @cached_property
+    def _labelled(self) -> list[str]:
+        return [*self.design.absorbed, *(self.design.clusters if self.fitting else ())]
 
     @cached_property
     def plain(self) -> bool:
         """Whether the columns can go to a kernel just as they were read."""
         numeric = all(column.kind in ("number", "date") for column in self.columns)
-        keyed = self.design.cluster or self.by
+        keyed = self.design.clusters or self.design.absorbed or self.by
         return self.design.layout.plain and numeric and not keyed and self.selection == EVERYTHING
 
     def unchecked(self, block: Block) -> Rows | None:
         """Every row, with no look at the values, if `plain`: a bad one shows in the result."""
-        design = self.design
         if not self.plain:
             return None
-        weights = None
-        if self.fitting and design.weights is not None:
-            weights = np.ascontiguousarray(block.numbers[design.weights], dtype=np.float64)
-        columns = _NumericColumns(self, block, slice(None)).computed(block.height)
-        return Rows(block, slice(None), columns, {}, weights, {}, DroppedRows())
+        used = slice(None)
+        columns = self._columns(block, used, raw_inputs(block, used, ()))
+        return Rows(block, used, columns, {}, self._weights(block, used), {}, DroppedRows())
 
     def __call__(self, block: Block, window: slice = slice(None)) -> Rows:
         design = self.design
-        used, dropped = self._usable(block, window)
-        height = len(range(block.height)[used]) if isinstance(used, slice) else len(used)
-        weights = None
-        if self.fitting and design.weights is not None:
-            weights = np.ascontiguousarray(block.numbers[design.weights][used], dtype=np.float64)
-        factors = {name: keys_of(block, design.column[name], used) for name in design.factors}
-        labelled = [
-            design.column[design.cluster] if self.fitting and design.cluster else None,
-            self.by,
-        ]
-        labels = {column.name: keys_of(block, column, used) for column in labelled if column}
-        columns = _NumericColumns(self, block, used).computed(height)
-        return Rows(block, used, columns, factors, weights, labels, dropped)
+        assert not design.has_to_learn
+        used, dropped = self.usable(block, window)
+        inputs = design_inputs(design, block, used, self.fitting)
+        factors = {name: inputs.keys(name) for name in design.factors}
+        labels = {name: level_keys(design, block, used, name) for name in self._labelled}
+        if self.by is not None:
+            labels[self.by.name] = keys_of(block, self.by, used)
+        offset: Array | float = 0.0
+        if design.offset is not None:
+            offset = inputs.values(design.offset)
+            need_defined(offset, describe(design.offset), (design.offset,), inputs, block, used)
+        columns, weights = self._columns(block, used, inputs), self._weights(block, used)
+        return Rows(block, used, columns, factors, weights, labels, dropped, offset)
 
-    def _usable(self, block: Block, window: slice) -> tuple[slice | Array, DroppedRows]:
+    def _weights(self, block: Block, used: Used) -> Array | None:
+        if not self.fitting or self.design.weights is None:
+            return None
+        return np.ascontiguousarray(block.numbers[self.design.weights][used], dtype=np.float64)
+
+    def _columns(self, block: Block, used: Used, inputs: Inputs) -> Columns:
+        layout = self.design.layout
+        if isinstance(block, ArrayBlock) and self._is_the_matrix(block):
+            arrays = [block.matrix, *block.vectors[: self.fitting]]
+            return Columns([array[used] for array in arrays], inputs.height)
+        columns = layout.columns(inputs, self.fitting, self.precise)
+        for index in compress(range(columns.width), layout.computed):
+            pieces = tuple(expression for expression, _ in layout.monomials[index])
+            need_defined(columns.panels[index - 1], layout.name(index), pieces, inputs, block, used)
+        return columns
+
+    def _is_the_matrix(self, block: ArrayBlock) -> bool:
+        design = self.design
+        return (
+            design.layout.plain and design.predictors == list(block.numbers)[: len(block.matrix.T)]
+        )
+
+    def usable(self, block: Block, window: slice = slice(None)) -> tuple[Used, DroppedRows]:
+        """The positions of the rows to use, and the count of the others."""
         start, stop, _ = window.indices(block.height)
-        wanted, excluded = self.selection.wanted(block, window)
+        wanted, dropped = self._selected(block, window)
         gaps = {} if _is_finite_matrix(block, window) else self._gaps(block, window, wanted)
-        complete = reduce(operator.and_, [~gap for gap in gaps.values()], wanted)
-        incomplete = int(np.count_nonzero(wanted) - np.count_nonzero(complete))
-        usable = complete
+        filled = {name: gaps.pop(name) for name in self._filled & gaps.keys()}
+        usable = complete = reduce(operator.and_, [~gap for gap in gaps.values()], wanted)
         if self.fitting and (name := self.design.weights) is not None:
             weights = block.numbers[name][window]
             if (negative := np.flatnonzero(complete & (weights < 0))).size:
@@ -140,17 +186,29 @@ class Encoder:
                     "A weight must be zero or more."
                 )
             usable = complete & (weights > 0)
-        count = int(np.count_nonzero(usable))
-        missing = Counter({name: int(np.count_nonzero(gap)) for name, gap in gaps.items()})
-        dropped = DroppedRows(
-            incomplete, int(np.count_nonzero(complete)) - count, +missing, excluded
+        dropped = replace(
+            dropped,
+            incomplete=_count(wanted) - _count(complete),
+            weightless=_count(complete) - _count(usable),
+            missing=+Counter({name: _count(gap) for name, gap in gaps.items()}),
+            filled=+Counter({name: _count(gap & usable) for name, gap in filled.items()}),
         )
-        return (window if count == stop - start else np.flatnonzero(usable) + start), dropped
+        is_every_row = _count(usable) == stop - start
+        return (window if is_every_row else np.flatnonzero(usable) + start), dropped
+
+    def _selected(self, block: Block, window: slice) -> tuple[Array, DroppedRows]:
+        wanted, excluded = self.selection.wanted(block, window)
+        if (where := self.selection.where) is None or where.condition is None:
+            return wanted, DroppedRows(excluded=excluded)
+        truth = where.truth(block, window)
+        meets, undecided = wanted & (truth == 1), _count(wanted & np.isnan(truth))
+        unmatched = _count(wanted) - _count(meets)
+        return meets, DroppedRows(excluded=excluded, unmatched=unmatched, undecided=undecided)
 
     def _gaps(self, block: Block, window: slice, wanted: Array) -> dict[str, Array]:
         """Where each column that has any gap is missing. Infinity is an error."""
         gaps = {}
-        for name in (column.name for column in self.columns):
+        for name in (column.name for column in self._own):
             if name in block.levels:
                 if (codes := block.levels[name].codes[window]).min(initial=0) < 0:
                     gaps[name] = wanted & (codes < 0)
@@ -158,6 +216,10 @@ class Encoder:
                 _refuse_bad_numbers(block, name, values, wanted, window.start or 0)
                 gaps[name] = wanted & np.isnan(values)
         return gaps
+
+
+def _count(mask: Array) -> int:
+    return int(np.count_nonzero(mask))
 
 
 def _is_finite_matrix(block: Block, window: slice) -> bool:
@@ -181,66 +243,23 @@ def _refuse_bad_numbers(block: Block, name: str, values: Array, wanted: Array, s
         )
 
 
-class _NumericColumns:
-    """Computes the numeric columns for the rows in use."""
-
-    def __init__(self, encoder: Encoder, block: Block, used: slice | Array) -> None:
-        self.encoder, self.block, self.used = encoder, block, used
-        self.powers: dict[tuple[Expression, int], Any] = {}
-
-    def computed(self, height: int) -> Columns:
-        layout, fitting = self.encoder.design.layout, self.encoder.fitting
-        if isinstance(self.block, ArrayBlock) and self._is_the_matrix(self.block):
-            arrays = [self.block.matrix, *self.block.vectors[:fitting]]
-            return Columns([array[self.used] for array in arrays], height)
-        panels, residues = [], {}
-        for index in range(1, len(layout.monomials) - (not fitting)):
-            (expression, power), *others = monomial = layout.monomials[index]
-            if isinstance(expression, Variable) and power == 1 and not others:
-                panels.append(self._read(expression.column))
-                continue
-            with np.errstate(all="ignore"):
-                values = reduce(operator.mul, [self._power(*power) for power in monomial])
-            self._check(rounded(values), layout.name(index), expression)
-            panels.append(rounded(values))
-            if isinstance(values, DD) and values.lo.any():
-                residues[index] = values.lo
-        return Columns(panels, height, residues)
-
-    def _is_the_matrix(self, block: ArrayBlock) -> bool:
-        design = self.encoder.design
-        return (
-            design.layout.plain and design.predictors == list(block.numbers)[: len(block.matrix.T)]
-        )
-
-    def _read(self, name: str) -> Array:
-        if (truths := self.block.levels.get(name)) is None:
-            return self.block.numbers[name][self.used]
-        return np.array([key == "True" for key in truths.keys], np.float64)[truths.codes[self.used]]
-
-    def _power(self, expression: Expression, power: int) -> Any:
-        if (expression, power) not in self.powers:
-            self.powers[expression, power] = (
-                evaluate(expression, self._read, self.encoder.precise)
-                if power == 1
-                else self._power(expression, power - 1) * self._power(expression, 1)
-            )
-        return self.powers[expression, power]
-
-    def _check(self, values: Array, name: str, expression: Expression) -> None:
-        if not (bad := np.flatnonzero(~np.isfinite(values))).size:
-            return
-        function = expression.function if isinstance(expression, Call) else ""
-        cause = "a division by zero, a root or log out of range, or an overflow"
-        if function in ("log", "log2", "log10"):
-            cause = "the log of zero or less"
-        elif function == "sqrt":
-            cause = "the square root of a negative number"
-        where = self.block.where(np.arange(self.block.height)[self.used][bad])
-        raise LeastwiseError(
-            f"{name} has no value on {where}: that is {cause}. "
-            "Fix or remove those rows, or change the formula.",
-            code="undefined",
-            column=name,
-            value=cause,
-        )
+def need_defined(
+    values: Array,
+    name: str,
+    pieces: tuple[Expression, ...],
+    inputs: Inputs,
+    block: Block,
+    used: Used,
+) -> None:
+    """Refuse rows on which `values`, which were computed from `pieces`, are not finite."""
+    if np.isfinite(values).all():
+        return
+    bad = np.flatnonzero(~np.isfinite(values))
+    cause = inputs.why_undefined(pieces, int(bad[0]))
+    raise LeastwiseError(
+        f"{name} has no value on {block.where(np.arange(block.height)[used][bad])}: that is "
+        f"{cause}. Fix or remove those rows, or change the formula.",
+        code="undefined",
+        column=name,
+        value=cause,
+    )

@@ -12,6 +12,7 @@ import numpy as np
 from leastwise.core.dd import Array
 from leastwise.design.keys import keys_of
 from leastwise.design.specify import column_name, listed
+from leastwise.design.where import Where, where_from
 from leastwise.errors import LeastwiseError
 from leastwise.tables import Block, Column
 from leastwise.tables.cells.usable import may_be_id
@@ -26,12 +27,22 @@ _LINE = re.compile(r"(?:line|row) ([0-9]{1,18})(?: of (.+))?")
 
 @dataclass(frozen=True)
 class Selection:
-    """All rows but `excluded`, given as ids or as `line 61`; and only one group if one is named."""
+    """The rows that meet `where`, but `excluded`, given as ids or as `line 61`.
+
+    If a group is named, only its rows.
+    """
 
     id: str | None = None
     excluded: frozenset[str] = frozenset()
     group_column: Column | None = None
     group_key: str = ""
+    where: Where | None = None
+
+    @property
+    def columns(self) -> list[Column]:
+        """The typed columns that a block must have."""
+        tested = self.where.columns if self.where and self.where.condition else ()
+        return [*tested, *filter(None, [self.group_column])]
 
     @property
     def keep(self) -> list[str]:
@@ -76,7 +87,7 @@ def id_column(table: AnyTable, given: str | None) -> str | None:
     return next((name for name in names if table.unusable(name) == "an id"), None)
 
 
-def excluding(table: AnyTable, id: str | None, rows: object) -> Selection:
+def excluding(table: AnyTable, id: str | None, rows: object, where: str | None = None) -> Selection:
     """With no id column, a bare number is a line; with one, it can only be an id."""
     # Ids with a gap among them are floats in pandas, and 500.0 is still id 500.
     names = [r.strip() if isinstance(r, str) else str(r).removesuffix(".0") for r in listed(rows)]
@@ -90,7 +101,7 @@ def excluding(table: AnyTable, id: str | None, rows: object) -> Selection:
         raise LeastwiseError(
             f'Several files have that line. Say which, as in "line 5 of {table.paths[0].name}".'
         )
-    return Selection(id, frozenset(names))
+    return Selection(id, frozenset(names), where=where_from(table, where))
 
 
 def row_names(block: Block, positions: Array, id: str | None) -> list[str]:

@@ -5,10 +5,13 @@ from functools import lru_cache
 from math import prod
 from numbers import Integral
 
-from leastwise.design.expressions import Expression, Variable, variables
+import msgspec
+
+from leastwise.design.expressions import Expression, Variable, numeric_variables, variables
+from leastwise.design.levels import Imputation, LevelRule
 from leastwise.design.limits import MOST_TERMS
 from leastwise.design.pay_names import is_pay, meaning, trait
-from leastwise.design.terms import Design, Numeric, Term, factor_for, term_name, term_variables
+from leastwise.design.terms import Design, Numeric, Term, factor_for, term_name
 from leastwise.errors import LeastwiseError, Option, Problem
 from leastwise.tables import Column
 from leastwise.tables.formats.arrays import AnyTable
@@ -130,35 +133,73 @@ def specify(
     *,
     intercept: bool = True,
     weights: str | None = None,
-    cluster: str | None = None,
+    cluster: str | Sequence[str] | None = None,
+    impute: str | None = None,
     reserved: Iterable[str] = (),
 ) -> tuple[Design, list[Problem]]:
     """The design, and notes on what was chosen by default. `reserved` columns are never chosen."""
-    weights, cluster = (
-        None if name is None else table.resolve(column_name(option, name))
-        for option, name in (("weights", weights), ("cluster", cluster))
-    )
-    defaults = _Defaults(table, [*filter(None, [weights, cluster]), *map(table.resolve, reserved)])
-    baselines: dict[str, str] = {}
+    weights = None if weights is None else table.resolve(column_name("weights", weights))
+    clusters = _clusters(table, cluster)
+    roles = [*filter(None, [weights]), *clusters]
+    defaults = _Defaults(table, [*roles, *map(table.resolve, reserved)])
     if formula is None:
         outcome, terms = _from_names(table, target, features, defaults)
+        design = Design(outcome, tuple(terms), intercept, ())
     elif target is not None or features is not None:
         raise LeastwiseError("Give a formula, or a target and predictors, but not both.")
-    elif not isinstance(formula, str):
-        raise LeastwiseError('A formula is text, as in "y ~ x". For arrays there is fit_arrays.')
     else:
-        from leastwise.design.formula import Formula
-
-        read = Formula(formula, table, defaults.predictors)
-        outcome, terms, baselines = read.target, read.terms, read.baselines
-        intercept = intercept and read.intercept
-    predictors = list(dict.fromkeys(name for term in terms for name in term_variables(term)))
-    names = dict.fromkeys([*predictors, *variables(outcome), *filter(None, [weights, cluster])])
-    columns = tuple(table.column(name) for name in names)
-    design = interned(
-        Design(outcome, tuple(terms), intercept, columns, (*baselines.items(),), weights, cluster)
+        design = _from_formula(table, formula, intercept, defaults)
+    predictors, needed = design.predictors, [*variables(design.target), *roles]
+    names = dict.fromkeys([*predictors, *needed, *design.absorbed])
+    design = msgspec.structs.replace(
+        design,
+        columns=tuple(table.column(name) for name in names),
+        weights=weights,
+        clusters=clusters,
+        imputation=None if impute is None else _imputation(impute, design, needed),
     )
-    return design, defaults.report(predictors)
+    return interned(design), defaults.report(predictors)
+
+
+def _clusters(table: AnyTable, given: object) -> tuple[str, ...]:
+    names = given if isinstance(given, list | tuple) else [] if given is None else [given]
+    if len(names) > 2:
+        raise LeastwiseError(Option("cluster"), f" takes one or two columns, not {len(names):,}.")
+    return tuple(dict.fromkeys(table.resolve(column_name("cluster", name)) for name in names))
+
+
+def _imputation(how: object, design: Design, needed: Sequence[str]) -> Imputation:
+    """The target, weights and clusters are never made up."""
+    if how != "mean":
+        raise LeastwiseError("The only way to fill blanks is ", Option("impute", "mean"), ".")
+    names = dict.fromkeys([*design.predictors, *design.absorbed])
+    columns = tuple(name for name in names if name not in needed)
+    has_means = not set(numeric_variables((design.terms, design.offset))).isdisjoint(columns)
+    return Imputation(columns, None if has_means else ())
+
+
+def _from_formula(table: AnyTable, formula: object, intercept: bool, defaults: _Defaults) -> Design:
+    if not isinstance(formula, str):
+        raise LeastwiseError('A formula is text, as in "y ~ x". For arrays there is fit_arrays.')
+    from leastwise.design.formula import Formula
+
+    read = Formula(formula, table, defaults.predictors)
+    design = Design(
+        read.target,
+        tuple(read.terms),
+        intercept and read.intercept,
+        columns=(),
+        baselines=tuple(read.baselines.items()),
+        absorbed=read.absorbed,
+        offset=read.offset,
+    )
+    rules = {test.column: LevelRule(test.column) for test in design.level_tests}
+    for rule in (rule for rule in read.rules if rule.min_rows and rule.column in rules):
+        raise LeastwiseError(
+            f"{rule.column} cannot be both pooled and compared with a level. Do without one."
+        )
+    rules |= {rule.column: rule for rule in read.rules}
+    return msgspec.structs.replace(design, rules=tuple(rules.values()))
 
 
 def _from_names(
@@ -201,11 +242,11 @@ def interned(design: Design) -> Design:
     """The design if it is sound. An equal one seen before comes with its layout worked out."""
     if not design.terms and not design.intercept:
         raise LeastwiseError("The model has no terms at all. Add a predictor, or the intercept.")
-    if (name := design.response.name) in design.predictors:
+    if (name := design.response.name) in [*design.predictors, *design.absorbed]:
         raise LeastwiseError(f"{name} is the target, so it cannot also be a predictor.")
     if design.weights is not None and design.column[design.weights].kind != "number":
         raise LeastwiseError(f"The weights must be numbers, and {design.weights} is not.")
-    sizes = [prod(getattr(factor, "degree", 1) for factor in term) for term in design.terms]
+    sizes = [prod(len(f) for f in term if not isinstance(f, str)) for term in design.spreads]
     if sum(sizes) > MOST_TERMS:
         last = design.terms[max(range(len(sizes)), key=lambda index: (sizes[index], index))]
         raise LeastwiseError(

@@ -1,30 +1,47 @@
-"""A model's terms, and the numeric columns and parts whose moments they need."""
+"""A model's terms, and the design that holds them with all that was learnt for them."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Callable
 from functools import cached_property
-from itertools import product
-from typing import Annotated, NamedTuple
 
 import msgspec
-import numpy as np
 
-from leastwise.core.dd import Array
-from leastwise.core.gram import FLOAT32_ROUNDING, ROUNDING
-from leastwise.core.moments import Part
-from leastwise.design.expressions import Call, Expression, Variable, describe, variables
-from leastwise.design.limits import MOST_DEGREE
+from leastwise.design.bases import AnyBasis, Basis, Powers
+from leastwise.design.expressions import (
+    Applied,
+    Call,
+    Chain,
+    Deviation,
+    Expression,
+    HasLevel,
+    Variable,
+    describe,
+    in_quotes,
+    money_column,
+    variables,
+    walk,
+)
+from leastwise.design.layout import Layout, Piece, Spread
+from leastwise.design.levels import Imputation, LevelRule
 from leastwise.tables import Column
 from leastwise.tables.formats.arrays import AnyTable
 
 
 class Numeric(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag="numeric"):
-    """An expression's powers, from the first to `degree`."""
+    """The columns that a basis makes of an expression; by default, just the expression."""
 
     expression: Expression
-    degree: Annotated[int, msgspec.Meta(ge=1, le=MOST_DEGREE)] = 1
+    basis: AnyBasis = Powers()
+
+    @property
+    def pieces(self) -> list[Piece]:
+        """Powers stay powers, so that x is one column however many terms hold it."""
+        numbers = range(1, self.basis.size + 1)
+        if isinstance(self.basis, Powers):
+            return [(self.expression, power) for power in numbers]
+        return [(Applied(self.expression, self.basis, index), 1) for index in numbers]
 
 
 class Category(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag="category"):
@@ -35,21 +52,12 @@ class Category(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag="cat
 
 Factor = Numeric | Category
 Term = tuple[Factor, ...]
-#: A product of powers of expressions; the empty one is the column of ones.
-Monomial = frozenset[tuple[Expression, int]]
-
-
-class Slot(NamedTuple):
-    """One numeric column of a term: the power of each factor, and where its moments are."""
-
-    powers: tuple[int, ...]
-    part: int
-    column: int
 
 
 def quoted(name: str) -> str:
     """A column's name as a formula must spell it."""
-    return name if re.fullmatch(r"[^\W\d][\w.]*", name) else "`" + name.replace("`", "``") + "`"
+    is_word = re.fullmatch(r"[^\W\d][\w.]*", name) and name.lower() != "not"
+    return name if is_word else "`" + name.replace("`", "``") + "`"
 
 
 def term_name(term: Term, quote: Callable[[str], str] = str) -> str:
@@ -60,8 +68,7 @@ def term_name(term: Term, quote: Callable[[str], str] = str) -> str:
 def _factor_name(factor: Factor, quote: Callable[[str], str]) -> str:
     if isinstance(factor, Category):
         return quote(factor.column)
-    name = describe(factor.expression, quote)
-    return name if factor.degree == 1 else f"poly({name}, {factor.degree})"
+    return factor.basis.spelt(describe(factor.expression, quote))
 
 
 def factor_for(table: AnyTable, name: str) -> Factor:
@@ -96,110 +103,130 @@ class Design(msgspec.Struct, frozen=True, forbid_unknown_fields=True, dict=True)
     columns: tuple[Column, ...]
     baselines: tuple[tuple[str, str], ...] = ()
     weights: str | None = None
-    cluster: str | None = None
+    clusters: tuple[str, ...] = ()
+    #: The columns after the bar in `y ~ x | firm + year`. They have no place in the layout.
+    absorbed: tuple[str, ...] = ()
+    #: What has a coefficient of exactly 1. The moments are of the target less this.
+    offset: Expression | None = None
+    rules: tuple[LevelRule, ...] = ()
+    imputation: Imputation | None = None
+    #: A model in format 1 estimates log(a/b) itself, and not a/b.
+    stays_on_log_scale: bool = False
+
+    @property
+    def cluster(self) -> str | None:
+        """The first of `clusters`."""
+        return self.clusters[0] if self.clusters else None
 
     @cached_property
     def column(self) -> dict[str, Column]:
         return {column.name: column for column in self.columns}
 
     @cached_property
+    def rule(self) -> dict[str, LevelRule]:
+        return {rule.column: rule for rule in self.rules}
+
+    @cached_property
     def predictors(self) -> list[str]:
-        """The columns needed to predict, in the formula's order."""
-        return list(dict.fromkeys(name for term in self.terms for name in term_variables(term)))
+        """The columns that the terms and the offset read, in the formula's order."""
+        names = [name for term in self.terms for name in term_variables(term)]
+        return list(dict.fromkeys(names + (variables(self.offset) if self.offset else [])))
+
+    @cached_property
+    def level_tests(self) -> list[HasLevel]:
+        """The comparisons with text among the predictors, such as I(g == "a")."""
+        return [node for node in walk((self.terms, self.offset)) if isinstance(node, HasLevel)]
 
     @cached_property
     def factors(self) -> list[str]:
-        """The columns that are used as categories."""
-        return list(dict.fromkeys(name for term in self.terms for name in categories(term)))
+        """The predictors that are read by their levels."""
+        names = [name for term in self.terms for name in categories(term)]
+        return list(dict.fromkeys(names + [test.column for test in self.level_tests]))
 
     @cached_property
     def logged(self) -> bool:
-        """Whether the target is the log of a column, so that estimates can be in its units."""
-        target = self.target
-        is_log = isinstance(target, Call) and target.function == "log"
-        return is_log and isinstance(getattr(target, "argument", None), Variable)
+        """Whether the target is a log, so that estimates can be in the units of what is inside."""
+        is_log = isinstance(self.target, Call) and self.target.function == "log"
+        return is_log and not self.stays_on_log_scale
 
     @cached_property
     def response(self) -> Column:
-        """What estimates are of, with its unit: Salary, also for log(Salary)."""
-        if self.logged or isinstance(self.target, Variable):
-            return self.column[variables(self.target)[0]]
-        return Column(describe(self.target))
+        """What estimates are of, with its unit: Salary for log(Salary), and Salary/FTE in money."""
+        inside = self.target.argument if self.logged and isinstance(self.target, Call) else None
+        if isinstance(inside, Call) and inside.function == "I":
+            inside = inside.argument
+        if isinstance(what := inside or self.target, Variable):
+            return self.column[what.column]
+        name = money_column(what, lambda name: self.column[name].unit not in ("", "%"))
+        like = Column("") if name is None else self.column[name]
+        return msgspec.structs.replace(like, name=describe(what))
 
     @cached_property
     def formula(self) -> str:
-        baselines = dict(self.baselines)
+        terms = [":".join(map(self._spelt, term)) for term in self.terms]
+        terms += [] if self.offset is None else [f"offset({describe(self.offset, quoted)})"]
+        right = " + ".join(["0"] * (not self.intercept) + terms) or "1"
+        absorbed = f" | {' + '.join(map(quoted, self.absorbed))}" * bool(self.absorbed)
+        return f"{describe(self.target, quoted)} ~ {right}{absorbed}"
 
-        def spelt(factor: Factor) -> str:
-            name = _factor_name(factor, quoted)
-            if isinstance(factor, Numeric):
-                return name
-            if (level := baselines.get(factor.column)) is not None:
-                return f"C({name}, baseline=" + (f"'{level}')" if '"' in level else f'"{level}")')
-            return name if self.column[factor.column].kind in ("text", "boolean") else f"C({name})"
+    def _spelt(self, factor: Factor) -> str:
+        name = _factor_name(factor, quoted)
+        if isinstance(factor, Numeric):
+            return name
+        settings = self.rule[factor.column].settings() if factor.column in self.rule else []
+        settings += [f"baseline={in_quotes(v)}" for k, v in self.baselines if k == factor.column]
+        is_bare = self.column[factor.column].kind in ("text", "boolean") and not settings
+        return name if is_bare else f"C({', '.join([name, *settings])})"
 
-        terms = ["0"] * (not self.intercept) + [":".join(map(spelt, term)) for term in self.terms]
-        return f"{describe(self.target, quoted)} ~ {' + '.join(terms) or '1'}"
+    @cached_property
+    def has_to_learn(self) -> bool:
+        """Whether the columns cannot be made until a pass over the rows has been learnt from."""
+        nodes = walk((self.target, self.terms, self.offset))
+        return (
+            any(isinstance(node, Basis) and node.learner() for node in nodes)
+            or any(rule.summed and rule.known is None for rule in self.rules)
+            or (self.imputation is not None and self.imputation.means is None)
+        )
+
+    @property
+    def learnt(self) -> tuple[object, ...]:
+        """Of two designs with one formula, this is equal if their columns mean the same."""
+        levels = [r.known if r.summed else set(r.known or ()) for r in self.rules if r.is_frozen]
+        means = self.imputation and self.imputation.means
+        return self.target, self.terms, self.offset, levels, means
+
+    def contrasted(self, index: int) -> list[str]:
+        """R's rule: a category loses a level if the term without it is in the model already."""
+        term = self.terms[index]
+        factors = [factor for factor in term if isinstance(factor, Category)]
+        earlier = [set(other) for other in self.terms[:index]] if factors else []
+        earlier += [set()] * self.intercept
+
+        def spans(other: set[Factor], margin: set[Factor]) -> bool:
+            return margin <= other and all(isinstance(f, Category) for f in other - margin)
+
+        return [f.column for f in factors if any(spans(o, {*term} - {f}) for o in earlier)]
+
+    @cached_property
+    def spreads(self) -> list[Spread]:
+        """Each term's factors as columns. Sum coding makes numbers, not indicators."""
+        return [
+            [self._spread(index, factor) for factor in term]
+            for index, term in enumerate(self.terms)
+        ]
+
+    def _spread(self, index: int, factor: Factor) -> str | list[Piece]:
+        if isinstance(factor, Numeric):
+            return factor.pieces
+        name, rule = factor.column, self.rule.get(factor.column)
+        if rule is None or not rule.summed or name not in self.contrasted(index):
+            return name
+        known = rule.known or ()
+        return [(Deviation(name, key, known[-1]), 1) for key in known[:-1]]
 
     @cached_property
     def layout(self) -> Layout:
-        return Layout(self)
-
-
-class Layout:
-    """The numeric columns to compute for a design, and the parts to accumulate.
-
-    The numeric columns are the ones, the terms' monomials, any column that is used only inside
-    those (so that its range and mean are known), and last the target.
-    """
-
-    def __init__(self, design: Design) -> None:
-        index: dict[Monomial, int] = {frozenset(): 0}
-        part_columns: dict[tuple[str, ...], list[int]] = {(): []}
-        self.slots = [self._slots(term, index, part_columns) for term in design.terms]
-        inside = [name for monomial in index for name in sorted(_monomial_variables(monomial))]
-        #: The numeric column that holds each predictor as it was read.
-        self.raw = {
-            name: index.setdefault(frozenset([(Variable(name), 1)]), len(index)) for name in inside
-        }
-        monomials = [*index, frozenset([(design.target, 1)])]
-        self.monomials = [sorted(monomial, key=repr) for monomial in monomials]
-        part_columns[()] = list(range(len(monomials)))
-        self.parts = tuple(Part(names, tuple(used)) for names, used in part_columns.items())
-        narrow = {column.name for column in design.columns if column.float32}
-        is_narrow = [bool(narrow and narrow & _monomial_variables(each)) for each in monomials]
-        self.rounding: Array = np.where(is_narrow, FLOAT32_ROUNDING, ROUNDING)
-        #: Whether every column is used just as it was read.
-        self.plain = len(self.parts) == 1 and len(self.raw) == len(monomials) - 2
-        self.plain &= isinstance(design.target, Variable)
-
-    @staticmethod
-    def _slots(
-        term: Term, index: dict[Monomial, int], part_columns: dict[tuple[str, ...], list[int]]
-    ) -> list[Slot]:
-        names = categories(term)
-        used = part_columns.setdefault(names, [])
-        part, slots = list(part_columns).index(names), []
-        degrees = [range(1, 1 + getattr(factor, "degree", 1)) for factor in reversed(term)]
-        for backwards in product(*degrees):
-            powers, exponents = backwards[::-1], dict[Expression, int]()
-            for factor, power in zip(term, powers, strict=True):
-                if isinstance(factor, Numeric):
-                    exponents[factor.expression] = exponents.get(factor.expression, 0) + power
-            column = index.setdefault(frozenset(exponents.items()), len(index))
-            if names and column not in used:
-                used.append(column)
-            slots.append(Slot(powers, part, used.index(column) if names else column))
-        return slots
-
-    def name(self, index: int) -> str:
-        """A numeric column's name."""
-        return ":".join(power_name(*power) for power in self.monomials[index]) or "Intercept"
-
-
-def power_name(expression: Expression, power: int) -> str:
-    return describe(expression) if power == 1 else f"{describe(expression, binding=5)}^{power}"
-
-
-def _monomial_variables(monomial: Monomial) -> set[str]:
-    return {name for expression, _ in monomial for name in variables(expression)}
+        target = self.target if self.offset is None else Chain(self.target, (("-", self.offset),))
+        counted = [*map(categories, self.terms), *((test.column,) for test in self.level_tests)]
+        narrow = [column.name for column in self.columns if column.float32]
+        return Layout(self.spreads, target, self.offset, counted, narrow)

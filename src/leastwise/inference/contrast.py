@@ -39,6 +39,7 @@ class Contrast:
         image, span = projection.estimates(fit.coding, fit.solution, basis=True), _span(fit)
         with np.errstate(all="ignore"):
             change = image.of(end) - image.of(start)
+            change[0] += end.offset - start.offset
             settled = span.settles(span.image.of(end) - span.image.of(start))
         return Contrast(fit, np.where(settled, change[0], np.nan), change[1:])
 

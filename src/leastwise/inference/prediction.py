@@ -108,7 +108,7 @@ class Predictor:
         @unbuffered()
         def fill(window: slice) -> bool:
             for run, estimate, spreads, outside[run] in runs(rows, window, weights):
-                self._fill(values[:, run], estimate, spreads)
+                self._fill(values[:, run], rows.with_offset(estimate, run), spreads)
             return bool(np.isfinite(values[:, window]).all())
 
         ends = np.linspace(0, height, 2 + height // _WINDOW_ROWS).astype(int).tolist()
@@ -151,7 +151,8 @@ class Predictor:
                 spreads.directions = directions
             if calibration:
                 own = effects[within] if isinstance(effects, np.ndarray) else 0.0
-                spreads.log_sizes = calibration.sizes.given_effects(tile[1:], image[0], own)
+                estimates = rows.with_offset(image[0], run)
+                spreads.log_sizes = calibration.sizes.given_effects(tile[1:], estimates, own)
             yield (
                 run,
                 image[0],

@@ -11,40 +11,77 @@ from operator import add
 import msgspec
 
 from leastwise.core.moments import Moments
+from leastwise.design.pooling import Labels, settle_levels
 from leastwise.design.rows import Encoder
+from leastwise.design.selection import Selection
 from leastwise.design.specify import interned
 from leastwise.design.terms import Design
+from leastwise.design.where import EVERY_ROW, Where, joined, where_from
 from leastwise.engines.dataset import Dataset
 from leastwise.errors import LeastwiseError, Option
 from leastwise.estimators.base import Evidence
 from leastwise.model.calibrating import ranging_after_merge, ranging_after_update
 from leastwise.model.fitting import Plan
 from leastwise.model.result import Result
-from leastwise.model.solving import Labels, coded, need_enough_rows, solved
+from leastwise.model.solving import coded, need_enough_rows, solved
 from leastwise.passes.gather import Gathered
 from leastwise.passes.provenance import Provenance
 from leastwise.tables import Column
 from leastwise.tables.cells.agreement import require_one_unit
 
 
-def update(fit: Result, dataset: Dataset) -> Result:
-    """The fit on its own rows and these together."""
+def update(fit: Result, dataset: Dataset, where: str | None = None) -> Result:
+    """The fit on its own rows and those of these that meet `where`, or else its own condition."""
     need_additive(fit)
     found = [dataset.table.column(column.name, column) for column in fit.design.columns]
     design = _joined_with(fit.design, found)
     calibrates = fit.ranging.grounds != "asked"
-    plan = Plan(dataset, Encoder(fit.design), fit.estimator, fit.covariance, (), calibrates)
+    selection = Selection(where=_condition_for(fit, dataset, where))
+    plan = Plan(
+        dataset,
+        Encoder(fit.design, selection=selection),
+        fit.estimator,
+        fit.covariance,
+        (),
+        calibrates,
+    )
 
     def updated(more: Gathered) -> Result | None:
         labels = {name: {**new, **_labels(fit)[name]} for name, new in plan.labels(more).items()}
-        provenance = _joined(fit.provenance, plan.provenance(more))
+        provenance = _joined(fit.provenance, plan.provenance(more, part=True))
         whole = _refit(fit, design, fit.moments + more.moments, labels, provenance, more.final)
         if whole is None or more.sample is None:
             return whole
-        ranging = ranging_after_update(whole, fit, more.moments, more.sample.rows.block)
+        *_, pooled = settle_levels(fit.design, more.moments, {})
+        ranging = ranging_after_update(whole, fit, pooled, more.sample.rows.block)
         return replace(whole, ranger=ranging)
 
     return plan.from_moments(updated)
+
+
+def with_condition(fit: Result, text: str) -> Result:
+    """A loaded model that can choose its rows again. Each pass checks that they are the same."""
+    if (own := fit.provenance.selection.where) is None:
+        raise LeastwiseError(
+            "No condition chose this model's rows. Leave out ", Option("where"), "."
+        )
+    selection = replace(fit.provenance.selection, where=where_from(own, text))
+    return replace(fit, provenance=replace(fit.provenance, selection=selection))
+
+
+def _condition_for(fit: Result, dataset: Dataset, given: str | None) -> Where | None:
+    own = fit.provenance.selection.where
+    if given is not None:
+        return where_from(dataset.table, given)
+    if own is not None and own.condition is None:
+        raise LeastwiseError(
+            f"{own.lost} Say which of the new rows to take with ",
+            Option("where"),
+            ", or take them all with ",
+            Option("where", EVERY_ROW),
+            ".",
+        )
+    return own
 
 
 def merge(listed: list[Result]) -> Result:
@@ -55,6 +92,12 @@ def merge(listed: list[Result]) -> Result:
         if (mine := _identity(first)) != (theirs := _identity(other)):
             raise LeastwiseError(
                 f"These fits are of different models, and cannot be merged: {mine}, and {theirs}."
+            )
+        if other.design.learnt != first.design.learnt:
+            raise LeastwiseError(
+                "These fits learnt different knots, means or levels from their own rows, so their "
+                "terms differ and they cannot be merged. Fit all the rows together, or update one "
+                "fit with the other's rows."
             )
     for alike in zip(*(other.design.columns for other in listed), strict=True):
         require_one_unit(alike[0].name, [column.unit for column in alike])
@@ -92,9 +135,11 @@ def need_additive(fit: Result) -> None:
 def _identity(fit: Result) -> str:
     """All that must agree between two fits, in words."""
     design = fit.design
-    dates = [f"{column.name} as dates" for column in design.columns if column.kind == "date"]
+    marks = [f"{column.name} as dates" for column in design.columns if column.kind == "date"]
     weights = design.weights and f"weights {design.weights}"
-    return " with ".join(filter(None, [fit.formula, *dates, weights, fit.estimator.objective]))
+    marks += ["blanks filled"] * bool(design.imputation)
+    marks += ["estimates on the log scale"] * design.stays_on_log_scale
+    return " with ".join(filter(None, [fit.formula, *marks, weights, fit.estimator.objective]))
 
 
 def _joined_with(design: Design, others: Iterable[Column]) -> Design:
@@ -144,4 +189,7 @@ def _commonest_labels(design: Design, fits: list[Result]) -> Labels:
 
 def _joined(first: Provenance, second: Provenance) -> Provenance:
     notes = tuple(dict.fromkeys([*first.notes, *second.notes]))
-    return replace(first, dropped=first.dropped + second.dropped, notes=notes)
+    selection = replace(
+        first.selection, where=joined(first.selection.where, second.selection.where)
+    )
+    return replace(first, selection=selection, dropped=first.dropped + second.dropped, notes=notes)

@@ -11,6 +11,8 @@ from typing import Any
 from leastwise.core.moments import Moments
 from leastwise.covariances.base import Covariance
 from leastwise.design.expressions import Variable
+from leastwise.design.learning import Summary
+from leastwise.design.pooling import Labels
 from leastwise.design.rows import Encoder
 from leastwise.design.selection import excluding
 from leastwise.design.specify import array_design, column_name, specify
@@ -21,9 +23,9 @@ from leastwise.errors import LeastwiseError, Option, Problem
 from leastwise.estimators import choose_estimator
 from leastwise.estimators.base import Estimator, Evidence
 from leastwise.model.calibrating import calibrates, ranging_of
+from leastwise.model.learning import learnt
 from leastwise.model.result import Result
 from leastwise.model.solving import (
-    Labels,
     coded,
     coding_without_levels,
     need_enough_rows,
@@ -46,7 +48,7 @@ def run(data: Any, spec: Spec) -> Result:
 
 
 def plan(data: Any, spec: Spec) -> Plan:
-    """Everything that can be settled before the rows are read."""
+    """Everything that can be settled before the moments are taken."""
     estimator = choose_estimator(spec)
     covariance = estimator.covariance(spec)
     if isinstance(data, str) and "~" in data and not isinstance(spec.formula, str | None):
@@ -67,11 +69,16 @@ def plan(data: Any, spec: Spec) -> Plan:
         intercept=bool(spec.intercept),
         weights=spec.weights,
         cluster=spec.cluster,
+        impute=spec.impute,
         reserved=[name for name in (id, by) if name is not None],
     )
-    selection = excluding(table, id, spec.exclude)
+    if design.absorbed:
+        raise LeastwiseError("Effects cannot be absorbed yet. Add them as terms, with C().")
+    selection = excluding(table, id, spec.exclude, spec.where)
     encoder = Encoder(design, selection=selection, by=None if by is None else table.column(by))
-    return Plan(dataset, encoder, estimator, covariance, tuple(notes), calibrates(spec.ranges))
+    return Plan(
+        dataset, encoder, estimator, covariance, tuple(notes), calibrates(spec.ranges)
+    ).taught()
 
 
 def plan_arrays(table: ArrayTable, spec: Spec) -> Plan:
@@ -97,6 +104,13 @@ class Plan:
     @property
     def passes(self) -> Passes:
         return Passes(self.dataset)
+
+    def taught(self) -> Plan:
+        """With what the design must learn from the rows. Most designs need no pass for that."""
+        if not self.encoder.design.has_to_learn:
+            return self
+        design = learnt(self.dataset, self.encoder, lambda s: need_rows(s.rows, self.provenance(s)))
+        return replace(self, encoder=replace(self.encoder, design=design))
 
     def run(self) -> Result:
         fit = self.solve()
@@ -148,7 +162,8 @@ class Plan:
     def labels(self, gathered: Gathered) -> Labels:
         return {name: gathered.cleaning.spellings(name) for name in self.encoder.design.factors}
 
-    def provenance(self, gathered: Gathered) -> Provenance:
+    def provenance(self, gathered: Gathered | Summary, part: bool = False) -> Provenance:
+        """The rows of an update are only a `part`, and may well lack a level that is named."""
         table, selection, dropped = self.dataset.table, self.encoder.selection, gathered.dropped
         if absent := sorted(selection.excluded - set(dropped.excluded)):
             problem = f"has {selection.id}" if selection.id else "is"
@@ -159,8 +174,11 @@ class Plan:
                 "" if selection.id else Option("id"),
                 '; a line is written "line 61".',
             )
-        extremes = _extremes(self.encoder.design, gathered.moments)
+        design = self.encoder.design
+        extremes = {} if isinstance(gathered, Summary) else _extremes(design, gathered.moments)
         notes = (*self.notes, *table.notes(gathered.cleaning, self.encoder.columns, extremes))
+        if selection.where is not None and not part:
+            notes += (*selection.where.absent_levels(gathered.cleaning),)
         anonymous = replace(dropped, excluded=+Counter({"": dropped.excluded.total()}))
         return Provenance(table.options, selection, anonymous, notes)
 
@@ -168,7 +186,7 @@ class Plan:
 def _extremes(design: Design, moments: Moments) -> dict[str, tuple[float, float]]:
     """The least and greatest value of each column that the model takes as it is."""
     places = dict(design.layout.raw)
-    if isinstance(design.target, Variable):
+    if isinstance(design.target, Variable) and design.offset is None:
         places[design.target.column] = -1
     low, high = moments.low.min(0, initial=inf).tolist(), moments.high.max(0, initial=-inf).tolist()
     return {name: (low[at], high[at]) for name, at in places.items()}

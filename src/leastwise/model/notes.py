@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from leastwise.covariances.sandwich import Sandwich
+from leastwise.design.notes import coding_notes
 from leastwise.errors import Option, Problem
 from leastwise.model.result import Result
 from leastwise.ranges.ranging import TEXTBOOK
@@ -23,6 +24,7 @@ def model_notes(fit: Result) -> Iterator[Problem]:
     for name, levels in fit.coding.levels.items():
         if len(levels) == 1 and name in fit.coding.contrasted:
             yield Problem("single_level", f"{name} has only one level here, so it has no effect.")
+    yield from coding_notes(fit.coding)
     yield from _undefined(fit)
     yield from _method(fit)
 

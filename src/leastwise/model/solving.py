@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from functools import lru_cache
 
 from leastwise.core.moments import Moments
 from leastwise.covariances.base import Covariance
-from leastwise.design.coding import Coding, Level, in_order
+from leastwise.design.coding import Coding
+from leastwise.design.pooling import Labels, settle_levels
 from leastwise.design.terms import Design
 from leastwise.errors import LeastwiseError, Option
 from leastwise.estimators.base import Estimator, Evidence
 from leastwise.model.result import Result
 from leastwise.passes.provenance import Provenance
 from leastwise.wording import counted
-
-#: For each factor, how to show the keys that are not shown as they are.
-Labels = Mapping[str, Mapping[str, str]]
 
 
 @lru_cache(maxsize=32)
@@ -30,17 +27,14 @@ def coded(
     """The model's columns, and the moments with their levels in the same order."""
     if not design.factors:
         return coding_without_levels(design), moments
-    levels = {}
+    design, levels, moments = settle_levels(design, moments, labels)
     for name in design.factors:
-        counts = zip(moments.levels[name], moments.level_counts(name).tolist(), strict=True)
-        levels[name] = in_order([Level(k, labels[name].get(k, k), n) for k, n in counts if n])
         if len(levels[name]) == moments.rows > 2:
             raise LeastwiseError(
                 f"{name} gives each of the {moments.rows:,} rows its own level, so nothing could "
                 "be learnt from it. If it is an id or free text, leave it out."
             )
-    keys = {name: [level.key for level in each] for name, each in levels.items()}
-    return Coding(design, levels, every_level), moments.at_levels(keys)
+    return Coding(design, levels, every_level), moments
 
 
 def need_rows(rows: int, provenance: Provenance) -> None:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from leastwise.design.notes import condition_notes, imputation_notes
 from leastwise.design.rows import DroppedRows
 from leastwise.design.selection import EVERYTHING, Selection
 from leastwise.errors import Problem
@@ -22,7 +23,8 @@ class Provenance:
     notes: tuple[Problem, ...] = ()
 
     def row_notes(self, used: int) -> list[Problem]:
-        dropped, notes = self.dropped, []
+        dropped = self.dropped
+        notes = [*condition_notes(self.selection.where, dropped), *imputation_notes(dropped)]
         if dropped.incomplete:
             ranked = sorted(dropped.missing.items(), key=lambda item: (-item[1], item[0]))
             total = used + dropped.incomplete + dropped.weightless

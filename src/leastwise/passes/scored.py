@@ -9,7 +9,7 @@ import numpy as np
 
 from leastwise.core.dd import Array
 from leastwise.design.rows import Rows
-from leastwise.errors import LeastwiseError
+from leastwise.errors import LeastwiseError, Option
 from leastwise.passes import projection
 from leastwise.passes.estimate import Estimate
 from leastwise.passes.keyed import KeyedSums
@@ -33,6 +33,7 @@ class Scored:
             self.actual[run], self.fitted[run] = tile[-1], image[0]
             sums += tile @ self.weights[run]
         self.residual = self.actual - self.fitted
+        self.actual, self.fitted = rows.with_offset(self.actual), rows.with_offset(self.fitted)
         self.tally = np.append([height, self.weights @ self.residual**2], sums)
 
     def take(self, rows: Array) -> Scored:
@@ -125,6 +126,13 @@ def need_same_rows(fit: Estimate, tally: Array) -> None:
         problem = "the residuals differ"
     else:
         return
+    if (where := fit.provenance.selection.where) is not None and where.condition is None:
+        raise LeastwiseError(
+            f"{where.lost} Give only those rows, or give the condition to load with ",
+            Option("where"),
+            f". These are not they: {problem}.",
+            code="other_rows",
+        )
     raise LeastwiseError(
         f"These are not the rows that the model was fitted on: {problem}. "
         "Give the same data, or refit. For new rows, use predict.",

@@ -49,6 +49,10 @@ class Roles:
     )
     weights: str | None = option(None, "Weight the rows.", "COLUMN")
     cluster: str | None = option(None, "Clustered errors.", "COLUMN")
+    where: str | None = option(
+        None, "Fit only the rows that meet it, as in 'Years >= 1'.", "CONDITION"
+    )
+    impute: str | None = option(None, "Fill the predictors' blanks, and keep their rows.", "mean")
     id: str | None = option(None, "The column that names rows.", "COLUMN")
     exclude: Iterable[object] = option((), "Leave out a row, by id or as 'line 61'.", "ID", "texts")
 

@@ -14,7 +14,9 @@ from leastwise.core.solution import Solution
 from leastwise.design.coding import Coding
 from leastwise.design.limits import MOST_MOMENTS
 from leastwise.design.rows import DroppedRows
+from leastwise.design.selection import Selection
 from leastwise.design.specify import interned
+from leastwise.design.where import Where
 from leastwise.errors import LeastwiseError, Problem
 from leastwise.model.groups import Groups
 from leastwise.model.result import Result
@@ -29,6 +31,7 @@ def _flat(array: Array) -> list[Any]:
 
 def of_result(fit: Result) -> saved.SavedModel:
     one, options, dropped = fit.solution, fit.provenance.options, fit.provenance.dropped
+    where = fit.provenance.selection.where
     reading = saved.SavedReading(
         options=options.of_cells(),
         incomplete=dropped.incomplete,
@@ -36,6 +39,10 @@ def of_result(fit: Result) -> saved.SavedModel:
         excluded=dropped.excluded.total(),
         gaps=dict(dropped.missing),
         notes=list(map(_discreet, fit.provenance.notes)),
+        chosen_by=() if where is None else where.columns,
+        unmatched=dropped.unmatched,
+        undecided=dropped.undecided,
+        filled=dict(dropped.filled),
     )
     solution = SavedSolution(
         coefficients=_flat(one.coefficients),
@@ -109,9 +116,9 @@ def to_result(document: saved.SavedModel) -> Result:
     coding = Coding(design, levels, every_level=document.estimator.is_penalised)
     if coding.names != document.terms or design.formula != document.formula or not moments.rows:
         raise ValueError("its terms do not match its formula")
-    excluded = +Counter({"": reading.excluded})
-    dropped = DroppedRows(reading.incomplete, reading.weightless, Counter(reading.gaps), excluded)
-    provenance = Provenance(reading.options, dropped=dropped, notes=(*map(_note, reading.notes),))
+    if design.has_to_learn:
+        raise ValueError("it lacks what its terms learnt")
+    provenance = _provenance(reading)
     solution = _solution(document.solution, len(coding.columns))
     if (calibration := document.ranges.calibration) and not calibration.suits(
         len(design.layout.monomials) - 2, design.column
@@ -119,6 +126,20 @@ def to_result(document: saved.SavedModel) -> Result:
         raise ValueError("its ranges do not match its terms")
     method = document.estimator, document.covariance
     return Result(coding, moments, solution, provenance, *method, ranger=document.ranges)
+
+
+def _provenance(reading: saved.SavedReading) -> Provenance:
+    dropped = DroppedRows(
+        incomplete=reading.incomplete,
+        weightless=reading.weightless,
+        missing=Counter(reading.gaps),
+        excluded=+Counter({"": reading.excluded}),
+        unmatched=reading.unmatched,
+        undecided=reading.undecided,
+        filled=Counter(reading.filled),
+    )
+    selection = Selection(where=Where(reading.chosen_by) if reading.chosen_by else None)
+    return Provenance(reading.options, selection, dropped, (*map(_note, reading.notes),))
 
 
 def to_groups(document: saved.SavedGroups) -> Groups:

@@ -57,8 +57,15 @@ def groups(old: version1.SavedGroups, models: list[version1.SavedModel]) -> vers
 
 
 def _design(old: version1.Design) -> Design:
+    """Only the log of a bare column was estimated in that column's units."""
+    fields, target = msgspec.to_builtins(old), old.target
+    for factor in (each for term in fields["terms"] for each in term if "degree" in each):
+        factor["basis"] = {"type": "powers", "degree": factor.pop("degree")}
+    fields["clusters"] = [name for name in [fields.pop("cluster")] if name is not None]
+    if isinstance(target, version1.Call) and target.function == "log":
+        fields["stays_on_log_scale"] = not isinstance(target.argument, version1.Variable)
     columns = tuple(map(_column, old.columns))
-    return msgspec.structs.replace(_same_fields(old, Design), columns=columns)
+    return msgspec.structs.replace(msgspec.convert(fields, Design), columns=columns)
 
 
 def _column(old: version1.Column) -> Column:

@@ -55,6 +55,11 @@ class SavedReading(_Strict):
     excluded: Count
     gaps: dict[str, Count]
     notes: list[SavedNote]
+    #: The columns of the condition that chose the rows. It may name a person, and is not saved.
+    chosen_by: tuple[Column, ...] = ()
+    unmatched: Count = 0
+    undecided: Count = 0
+    filled: dict[str, Count] = {}
 
 
 class SavedModel(_Strict):
