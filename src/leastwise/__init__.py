@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from leastwise.api.groups import fit_by
     from leastwise.api.pay import gap
     from leastwise.api.previewing import preview
+    from leastwise.api.review import review
     from leastwise.api.rows import check, residuals, unusual
     from leastwise.api.saved import load, load_groups, merge
     from leastwise.api.terms import anova, f_test, vif
@@ -33,7 +34,7 @@ __all__ = [
     "Fit", "GradientDescent", "LeastwiseError", "anova", "check", "compare", "cross_validate",
     "f_test", "fit", "fit_arrays", "fit_by", "gap", "gradient", "leave_one_out", "load",
     "load_groups", "loss", "mae", "merge", "mse", "plot", "preview", "r_squared", "report",
-    "residuals", "rmse", "unusual", "vif",
+    "residuals", "review", "rmse", "unusual", "vif",
 ]  # fmt: skip
 
 # Each name loads only what it needs, when it is first used.
@@ -46,6 +47,7 @@ _HOMES = {
     "api.groups": "fit_by",
     "api.pay": "gap",
     "api.previewing": "preview",
+    "api.review": "review",
     "api.rows": "check residuals unusual",
     "api.saved": "load load_groups merge",
     "api.terms": "anova f_test vif",

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from leastwise import __version__
-from leastwise.cli import fitting, models, process, questions
+from leastwise.cli import fitting, models, process, questions, review
 from leastwise.cli.flags import as_flag
 from leastwise.cli.options import flattened
 from leastwise.errors import LeastwiseError, spelling
@@ -53,6 +53,7 @@ for _command in (
     questions.compare,
     questions.unusual,
     questions.gap,
+    review.review,
     models.serve,
     models.update,
     models.merge,

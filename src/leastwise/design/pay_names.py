@@ -113,7 +113,7 @@ def meaning(name: str) -> Meaning | None:
 
     For pay, `which` is "base", "total" or "hourly".
     """
-    words = list(takewhile(lambda word: word not in _ASIDES.split(), _words(name)))
+    words = list(takewhile(lambda word: word not in _ASIDES.split(), name_words(name)))
     phrases = {
         "_".join(words[start : start + size]) for size in (1, 2, 3) for start in range(len(words))
     }
@@ -145,7 +145,7 @@ def is_pay(name: str) -> bool:
 
 def is_money(name: str) -> bool:
     """Whether the name shows pay, or a price: an amount that is not below zero."""
-    return is_pay(name) or _any_of(_PRICES, set(_words(name)))
+    return is_pay(name) or _any_of(_PRICES, set(name_words(name)))
 
 
 def trait(name: str, *, about_pay: bool = True) -> str | None:
@@ -154,7 +154,7 @@ def trait(name: str, *, about_pay: bool = True) -> str | None:
     return found.which if found and found.kind == "trait" and (found.sure or about_pay) else None
 
 
-def _words(name: str) -> list[str]:
+def name_words(name: str) -> list[str]:
     plain = unicodedata.normalize("NFKD", name[:200].translate(_LETTERS))
     unaccented = "".join(letter for letter in plain if not unicodedata.combining(letter))
     return [word.lower() for word in _WORD.findall(unaccented)]

@@ -62,7 +62,7 @@ def _plain(text: str) -> str:
     return printable(text.replace(_NO_BREAK, " "))
 
 
-def _width(text: str) -> int:
+def text_width(text: str) -> int:
     if text.isascii():
         return len(text)
     return sum(0 if combining(c) else 2 if east_asian_width(c) in "WF" else 1 for c in text)
@@ -71,9 +71,9 @@ def _width(text: str) -> int:
 def _padded(section: Section, convert: Callable[[str], str]) -> Cells:
     rows = [[convert(cell) for cell in row] for row in section.cells]
     for index, column in enumerate(zip(*rows, strict=True)):
-        width = max(map(_width, column))
+        width = max(map(text_width, column))
         for row in rows:
-            gap = " " * (width - _width(row[index]))
+            gap = " " * (width - text_width(row[index]))
             row[index] = row[index] + gap if index in section.text_columns else gap + row[index]
     return rows
 
@@ -117,7 +117,7 @@ def as_markdown(sections: Sequence[Section]) -> str:
     for section in sections:
         rows = _padded(section, safe)
         if rows:
-            rules = ["-" * max(_width(cell) - 1, 1) for cell in rows[0]]
+            rules = ["-" * max(text_width(cell) - 1, 1) for cell in rows[0]]
             left = section.text_columns
             rows.insert(1, [f":{r}" if i in left else f"{r}:" for i, r in enumerate(rules)])
         blocks += [f"**{safe(section.title)}**" if section.title else "", *map(safe, section.lines)]

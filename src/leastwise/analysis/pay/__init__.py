@@ -1,0 +1,1 @@
+"""The pay review: roles, the gap, bands, and who is paid below what is expected."""

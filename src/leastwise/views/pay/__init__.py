@@ -1,0 +1,1 @@
+"""The pay review as text, a workbook and a report."""
