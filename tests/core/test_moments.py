@@ -112,11 +112,12 @@ def test_rounding_does_not_pile_up_when_values_repeat(dtype):
 
 
 @with_and_without_weights
-def test_products_by_key_are_exact_for_groups_of_any_scale(weighted, fast):
-    matrix, weights = sample(1500, 2, weighted)
-    keys = np.arange(1500) * 7 % 3
+@pytest.mark.parametrize(("height", "width"), [(1500, 2), (203, 9)])
+def test_products_by_key_are_exact_for_groups_of_any_scale(height, width, weighted, fast):
+    matrix, weights = sample(height, width, weighted)
+    keys, every = np.arange(height) * 7 % 3, range(1 + width)
     matrix *= 1e9 ** keys[:, None]
-    found = products_by_key(Columns([matrix], 1500), range(3), range(3), weights, keys, 4, fast)
+    found = products_by_key(Columns([matrix], height), every, every, weights, keys, 4, fast)
     for key in range(3):
         exact = exact_products(matrix[keys == key], weights[keys == key] if weighted else None)
         assert_products(found[key], exact, 1e-27)

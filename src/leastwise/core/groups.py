@@ -3,7 +3,7 @@
 It serves categories, one fit per group, and folds, with no column of indicators ever made.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from leastwise.core.dd import DD, Array, two_sum
 from leastwise.core.precise import cut, weighted
 
 _CACHED_CELLS = 32_000
+_ONES = np.empty(0)
 
 
 def sorted_runs(keys: Array) -> tuple[Array, Array]:
@@ -49,16 +50,36 @@ def _compiled_sums(
     keys: Array,
     key_count: int,
 ) -> DD:
-    from leastwise.core.compiled.sums import add_by_key
+    vectors = {index: columns.column(index) for index in {*filter(None, left), *right}}
+    sums = DD(np.zeros((len(left), len(right), key_count)))
+    for i, index in enumerate(left):
+        first = i if left == right else 0
+        rights = [vectors[each] for each in right[first:]]
+        factors = vectors[index] if index else _ONES, _ONES if weights is None else weights
+        for at, high, low in _sums_with_each(*factors, rights, keys, key_count):
+            sums[i, first + at] = DD(high, low)
+    return sums.apply(lambda half: half.transpose(2, 0, 1))
 
-    ones = np.empty(0)
-    vectors = {index: columns.column(index) if index else ones for index in {*left, *right}}
-    weights = ones if weights is None else weights
-    sums = np.zeros((len(left), len(right), key_count, 2))
-    for i, j in np.ndindex(len(left), len(right)):
-        if left != right or i <= j:
-            add_by_key(vectors[left[i]], vectors[right[j]], weights, keys, sums[i, j])
-    return DD(*sums.transpose(3, 2, 0, 1))
+
+def _sums_with_each(
+    left: Array, weights: Array, rights: list[Array], keys: Array, key_count: int
+) -> Iterator[tuple[int, Array, Array]]:
+    """Each right column's place, highs and lows. Enough of them go a vector at a time."""
+    from leastwise.core.compiled.simd import LANES
+    from leastwise.core.compiled.sums import add_by_key, add_rows_by_key
+    from leastwise.core.compiled.tiles import aligned
+
+    for start in range(0, len(rights), LANES):
+        some = rights[start : start + LANES]
+        if 2 * len(some) < LANES or len(keys) < key_count:
+            for at, right in enumerate(some, start):
+                add_by_key(left, right, weights, keys, pairs := np.zeros((key_count, 2)))
+                yield at, pairs[:, 0], pairs[:, 1]
+            continue
+        addresses = np.resize(np.array([right.ctypes.data for right in some], np.intp), LANES)
+        sums = aligned(key_count, 2, LANES)
+        add_rows_by_key(left, addresses, weights, keys, aligned(LANES, LANES), sums)
+        yield from zip(range(start, start + len(some)), *sums.transpose(1, 2, 0), strict=False)
 
 
 def _sliced_sums(

@@ -6,7 +6,18 @@ import numpy as np
 
 from leastwise.core.compiled.arguments import Cube, Floats, Indices, Matrix
 from leastwise.core.compiled.kernel import inlined, kernel
-from leastwise.core.compiled.simd import fused
+from leastwise.core.compiled.simd import (
+    LANES,
+    WIDTH,
+    copy_square,
+    fused,
+    fused_vectors,
+    load,
+    load_one,
+    splat,
+    store,
+)
+from leastwise.core.compiled.tiles import address_of
 
 
 @inlined
@@ -52,12 +63,42 @@ def add_outers(high: Matrix, low: Matrix, lefts: Cube, rights: Cube) -> None:
 
 @kernel
 def add_by_key(left: Floats, right: Floats, weights: Floats, keys: Indices, sums: Matrix) -> None:
-    """Add left × right × weight to `sums[key]`, in double-double. An empty factor is ones."""
+    """Add left × right × weight to `sums[key]`, in double-double. Empty ones are 1."""
     for row in range(len(keys)):
-        high, low = (right[row] if len(right) else 1.0), 0.0
+        high, low = right[row], 0.0
         if len(left):
             high, low = times(high, low, left[row], 0.0)
         if len(weights):
             high, low = times(high, low, weights[row], 0.0)
         key = np.uintp(keys[row])
         sums[key, 0], sums[key, 1] = plus(sums[key, 0], sums[key, 1], high, low)
+
+
+@kernel
+def add_rows_by_key(
+    left: Floats, rights: Indices, weights: Floats, keys: Indices, square: Matrix, sums: Cube
+) -> None:
+    """`add_by_key` for a vector's width of columns at once, whose addresses are `rights`.
+
+    `square` is scratch, and `sums` is shaped (key, high or low, column).
+    """
+    scratch, out, is_scaled = address_of(square), address_of(sums), len(left) + len(weights) > 0
+    for first in range(0, len(keys), LANES):
+        count = min(LANES, len(keys) - first)
+        if count == LANES:
+            copy_square(8 * first, 1, address_of(rights), scratch, WIDTH)
+        else:
+            for row, column in np.ndindex(count, LANES):
+                square[row, column] = load_one(rights[column] + 8 * (first + row))
+        for row in range(count):
+            more, more_low, at = load(scratch + WIDTH * row), splat(0.0), np.uintp(first + row)
+            if is_scaled:
+                weight = weights[at] if len(weights) else 1.0
+                factor, rest = times(left[at] if len(left) else 1.0, 0.0, weight, 0.0)
+                values, more = more, more * splat(factor)
+                error = fused_vectors(values, splat(factor), more_low - more)
+                more_low = error + values * splat(rest)
+            cell = out + 2 * WIDTH * keys[at]
+            high, low = plus(load(cell), load(cell + WIDTH), more, more_low)
+            store(cell, high)
+            store(cell + WIDTH, low)
