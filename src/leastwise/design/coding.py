@@ -26,11 +26,16 @@ from leastwise.wording import nearest
 
 @dataclass(frozen=True)
 class Level:
-    """`key` identifies a level, and `label` is how it is shown."""
+    """`key` identifies a level, and `label` is how it is shown.
+
+    `rank` is its place in the order that its source declared, if any. The order itself is not
+    kept, since it may name levels that no fitted row has.
+    """
 
     key: str
     label: str
     rows: int
+    rank: int | None = None
 
 
 @dataclass(frozen=True)
@@ -43,6 +48,11 @@ class ModelColumn:
 
 
 def in_order(levels: Sequence[Level]) -> list[Level]:
+    """Those that have a rank by it, and then the others."""
+    return sorted(_by_label(levels), key=lambda level: (level.rank is None, level.rank))
+
+
+def _by_label(levels: Sequence[Level]) -> list[Level]:
     """As numbers if all are numbers, otherwise alphabetically, ignoring case."""
     alphabetical = sorted(levels, key=lambda level: (level.label.casefold(), level.label))
     try:

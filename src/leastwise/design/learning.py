@@ -26,11 +26,13 @@ from leastwise.design.expressions import (
     walk,
 )
 from leastwise.design.inputs import design_inputs
+from leastwise.design.pooling import declared_ranks
 from leastwise.design.rows import DroppedRows, Encoder, need_defined
 from leastwise.design.specify import interned
 from leastwise.design.terms import Design, Numeric, quoted
 from leastwise.errors import LeastwiseError, Option, Problem
 from leastwise.tables import Block, CleaningLog
+from leastwise.tables.formats.arrays import AnyTable
 
 #: A basis on an expression.
 Use = tuple[AnyBasis, Expression]
@@ -78,7 +80,7 @@ class Lesson:
         return Summary(inputs.height, dropped, block.cleaning, parts)
 
 
-def learn(encoder: Encoder, fold: Callable[[Lesson], Summary]) -> Design:
+def learn(encoder: Encoder, fold: Callable[[Lesson], Summary], table: AnyTable) -> Design:
     """The encoder's design with nothing left to learn. `fold` must refuse a table of no rows."""
     design, under_way = encoder.design, dict[Use, Learner]()
     while design.has_to_learn:
@@ -91,7 +93,7 @@ def learn(encoder: Encoder, fold: Callable[[Lesson], Summary]) -> Design:
         under_way = {use: next_ for use, next_ in found.items() if not isinstance(next_, Basis)}
         learnt = {use: basis for use, basis in found.items() if isinstance(basis, Basis)}
         design = _with_means(_with_bases(design, learnt), lesson, summary)
-        design = _with_levels(design, lesson, summary)
+        design = _with_levels(design, lesson, summary, table)
     return interned(design)
 
 
@@ -161,9 +163,10 @@ def _with_means(design: Design, lesson: Lesson, summary: Summary) -> Design:
     return changed(design, imputation=changed(design.imputation, means=means))
 
 
-def _with_levels(design: Design, lesson: Lesson, summary: Summary) -> Design:
+def _with_levels(design: Design, lesson: Lesson, summary: Summary, table: AnyTable) -> Design:
     rules = dict(design.rule)
     for name in lesson.levels:
-        levels = [Level(key, key, rows) for key, rows in summary.parts["levels", name].items()]
+        ranks, counts = declared_ranks(table, design.column[name]), summary.parts["levels", name]
+        levels = [Level(key, key, rows, ranks.get(key)) for key, rows in counts.items()]
         rules[name] = changed(rules[name], known=known_levels(design, name, levels))
     return changed(design, rules=tuple(rules.values()))

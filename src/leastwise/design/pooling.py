@@ -17,9 +17,17 @@ from leastwise.design.coding import Level, known_levels, ordered
 from leastwise.design.levels import MISSING, OTHER, LevelRule
 from leastwise.design.terms import Design
 from leastwise.errors import LeastwiseError
+from leastwise.tables import Column
+from leastwise.tables.formats.arrays import AnyTable
 
-#: For each factor, how to show the keys that are not shown as they are.
-Labels = Mapping[str, Mapping[str, str]]
+#: For each factor, the label and the rank of the keys that have their own.
+Labels = Mapping[str, Mapping[str, tuple[str, int | None]]]
+
+
+def declared_ranks(table: AnyTable, column: Column) -> dict[str, int]:
+    """By key, each level's place in the order that the table declares for it, if any."""
+    order = table.level_order(column.name) if column.kind == "text" else ()
+    return {column.key(label): rank for rank, label in enumerate(order)}
 
 
 def settle_levels(
@@ -50,8 +58,9 @@ def settle_levels(
 
 def _levels(moments: Moments, name: str, labels: Labels) -> list[Level]:
     counts = zip(moments.levels[name], moments.level_counts(name).tolist(), strict=True)
-    shown = {**labels.get(name, {}), OTHER: OTHER, MISSING: MISSING}
-    return [Level(key, shown.get(key, key), rows) for key, rows in counts if rows]
+    shown = {**labels.get(name, {}), OTHER: (OTHER, None), MISSING: (MISSING, None)}
+    named = ((key, rows, *shown.get(key, (key, None))) for key, rows in counts if rows)
+    return [Level(key, label, rows, rank) for key, rows, label, rank in named]
 
 
 def _pooled(moments: Moments, rule: LevelRule, found: Sequence[Level]) -> Moments:

@@ -47,7 +47,7 @@ def update(fit: Result, dataset: Dataset, where: str | None = None) -> Result:
     )
 
     def updated(more: Gathered) -> Result | None:
-        labels = {name: {**new, **_labels(fit)[name]} for name, new in plan.labels(more).items()}
+        labels = _with_new_levels(_labels(fit), plan.labels(more))
         provenance = _joined(fit.provenance, plan.provenance(more, part=True))
         whole = _refit(fit, design, fit.moments + more.moments, labels, provenance, more.final)
         if whole is None or more.sample is None:
@@ -156,8 +156,19 @@ def _joined_with(design: Design, others: Iterable[Column]) -> Design:
     return interned(msgspec.structs.replace(design, columns=columns))
 
 
-def _labels(fit: Result) -> dict[str, dict[str, str]]:
-    return {name: {one.key: one.label for one in each} for name, each in fit.coding.levels.items()}
+def _labels(fit: Result) -> Labels:
+    levels = fit.coding.levels.items()
+    return {name: {one.key: (one.label, one.rank) for one in each} for name, each in levels}
+
+
+def _with_new_levels(known: Labels, found: Labels) -> Labels:
+    """An order that only the new rows declare is not taken up: it would move the baseline."""
+    labels = {}
+    for name, own in known.items():
+        is_ranked = any(rank is not None for _, rank in own.values())
+        new = {k: (label, rank if is_ranked else None) for k, (label, rank) in found[name].items()}
+        labels[name] = {**new, **own}
+    return labels
 
 
 def _keyed_as(design: Design, fit: Result) -> Moments:
@@ -179,11 +190,13 @@ def _commonest_labels(design: Design, fits: list[Result]) -> Labels:
     labels = {}
     for name in design.factors:
         rows: Counter[str] = Counter()
+        key, ranks = design.column[name].key, dict[str, int]()
         for fit in fits:
-            rows.update({level.label: level.rows for level in fit.coding.levels[name]})
-        labels[name] = {
-            design.column[name].key(label): label for label, _ in rows.most_common()[::-1]
-        }
+            levels = fit.coding.levels[name]
+            rows.update({level.label: level.rows for level in levels})
+            ranks = {key(each.label): each.rank for each in levels if each.rank is not None} | ranks
+        commonest = {key(label): label for label, _ in rows.most_common()[::-1]}
+        labels[name] = {k: (label, ranks.get(k)) for k, label in commonest.items()}
     return labels
 
 

@@ -12,7 +12,7 @@ from leastwise.core.moments import Moments
 from leastwise.covariances.base import Covariance
 from leastwise.design.expressions import Variable
 from leastwise.design.learning import Summary
-from leastwise.design.pooling import Labels
+from leastwise.design.pooling import Labels, declared_ranks
 from leastwise.design.rows import Encoder
 from leastwise.design.selection import excluding
 from leastwise.design.specify import array_design, column_name, specify
@@ -160,7 +160,12 @@ class Plan:
         return replace(fit, ranger=ranging_of(fit, gathered.sample.rows.block))
 
     def labels(self, gathered: Gathered) -> Labels:
-        return {name: gathered.cleaning.spellings(name) for name in self.encoder.design.factors}
+        design, labels = self.encoder.design, {}
+        for name in design.factors:
+            ranks = declared_ranks(self.dataset.table, design.column[name])
+            spellings = gathered.cleaning.spellings(name).items()
+            labels[name] = {key: (label, ranks.get(key)) for key, label in spellings}
+        return labels
 
     def provenance(self, gathered: Gathered | Summary, part: bool = False) -> Provenance:
         """The rows of an update are only a `part`, and may well lack a level that is named."""

@@ -12,6 +12,7 @@ import numpy as np
 from leastwise.core.solve import solve_groups
 from leastwise.design.coding import Level, in_order
 from leastwise.design.keys import members
+from leastwise.design.pooling import declared_ranks
 from leastwise.design.rows import DroppedRows, Encoder
 from leastwise.design.terms import Design
 from leastwise.engines.dataset import Request
@@ -89,7 +90,8 @@ def _solved(planned: Plan, gathered: Gathered) -> Groups | None:
     whole, moments = planned.provenance(gathered), gathered.moments
     need_rows(moments.rows, whole)
     spellings = gathered.cleaning.spellings(by.name)
-    groups = in_order([Level(key, spellings.get(key, key), 0) for key in moments.groups])
+    ranks = declared_ranks(planned.dataset.table, by)
+    groups = in_order([Level(k, spellings.get(k, k), 0, ranks.get(k)) for k in moments.groups])
     place = {key: index for index, key in enumerate(moments.groups)}
     notes = [*whole.notes, *whole.row_notes(moments.rows)]
     fits = Groups(by, planned.encoder.design, whole.options.of_cells(), notes)

@@ -36,4 +36,4 @@ def learnt(dataset: Dataset, encoder: Encoder, check: Callable[[Summary], None])
         check(summary)
         return summary
 
-    return learn(encoder, fold)
+    return learn(encoder, fold, dataset.table)

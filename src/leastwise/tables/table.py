@@ -87,9 +87,8 @@ class Table:
         return self._further_on[name]
 
     def level_order(self, name: str) -> tuple[str, ...]:
-        """The keys of a column's categories, if its source declares an order for them."""
-        column = self.column(name)
-        return tuple(map(column.key, self._first.source.level_order(column.name)))
+        """A column's categories, if its source declares an order for them."""
+        return self._first.source.level_order(self.resolve(name))
 
     def require_plain_levels(self, name: str) -> None:
         self._first.require_plain_levels(name)
