@@ -126,6 +126,8 @@ def test_columns_parted_by_spaces_are_read_under_comments(read, file, any_length
     assert "no header" in got.notes["no_header"]
     named = read(file(comments + 'site  x\n"Le Mans" 2\nOslo   3\n'))
     assert named.values == {"site": ["le mans", "oslo"], "x": [2, 3]}
+    from_r = read(file('"x" "y"\n"1" 2.5 3\n"2" 4 5\n"3" 6 7\n'))
+    assert from_r.values == {"column 1": [1, 2, 3], "x": [2.5, 4, 6], "y": [3, 5, 7]}
 
 
 @pytest.mark.parametrize(

@@ -60,14 +60,18 @@ class Delimited(Source):
         head, self._head_bytes, self._complete = self._head(options.header_line or 0)
         text = self.text.decode(head)
         if _MARKUP.match(text):
-            raise self.text.not_text()
+            raise LeastwiseError(
+                f"{name} is JSON, HTML or XML, which is not a table that can be read. "
+                "Save it as CSV, Excel or Parquet.",
+                code="not_a_table",
+            )
         self.delimiter = mark = options.delimiter or find_delimiter(text)
         self._spaced = mark == " " or has_spaced_quotes(text, mark)
         splitter = Splitter(name, mark, self._spaced)
         rows = list(splitter.rows(text))
         if self._complete:
             splitter.finish()
-        self.layout = find_header(rows, name, options.header_line, may_lack_one=mark == " ")
+        self.layout = find_header(rows, name, options.header_line, by_spaces=mark == " ")
         self.names, self._body = self.layout.names, rows[self.layout.above :]
         self._resume = (splitter.line, splitter.unfinished)
         self._ends_cleanly = text.endswith(("\n", "\r"))

@@ -58,8 +58,9 @@ class TextFile:
 
     def not_text(self) -> LeastwiseError:
         return LeastwiseError(
-            f"{self.name} is not a table that can be read. Give a CSV, Excel, Parquet or Arrow "
-            "file; if it is text, name its encoding with ",
+            f"{self.name} is not a table that can be read: it is not text, or it has NUL "
+            "characters in it. Give a CSV, Excel, Parquet or Arrow file; if it is text, remove "
+            "those or name its encoding with ",
             Option("encoding"),
             ".",
             code="not_a_table",

@@ -45,7 +45,7 @@ class Header:
 
 
 def find_header(
-    rows: Sequence[Row], file: str, header_line: int | None, may_lack_one: bool = False
+    rows: Sequence[Row], file: str, header_line: int | None, by_spaces: bool = False
 ) -> Header:
     """Find the header among the first rows, and the rows under it that describe the columns."""
     filled = [at for at, (_, cells) in enumerate(rows) if any(map(str.strip, cells))]
@@ -66,16 +66,18 @@ def find_header(
         lost = any(numeral(cell) and not _is_period(cell) for cell in cells)
         message = f"{file} has a header but no rows of data."
         raise (LeastwiseError if lost else NoRows)(message, code="no_rows")
-    names = rows[top][1]
+    names, last = rows[top][1], top
+    if by_spaces and all(len(cells) == len(names) + 1 for cells in body):
+        names = ["", *names]  # R gives the column of row names no name.
     for upper in (top, top - 1) if header_line is None else (top,):
         if 0 <= upper < below[-1] - 1 and (joined := _joined(rows[upper][1], rows[upper + 1][1])):
-            names, top, below = joined, upper, [at for at in below if at > upper + 1]
+            names, top, last = joined, upper, upper + 1
+            below = [at for at in below if at > upper + 1]
             break
     if header_line is None and _is_data(names, numeric, body):
-        if may_lack_one:
+        if by_spaces:  # Programs write such files, and seldom name the columns.
             return _unnamed(rows, uncommented, used, numeric, {"no header": 1})
         raise _no_header(file, rows[top][0])
-    last = top + (names is not rows[top][1])
     described = list(takewhile(lambda at: _describes(rows[at][1], numeric), below[:-1][:3]))
     skipped = {"title": top, "units": len(described)}
     return _layout(rows, names, top, max([last, *described]) + 1, numeric, skipped, header_line)
@@ -110,8 +112,10 @@ def _unnamed(
     numeric: frozenset[int],
     events: dict[str, int],
 ) -> Header:
-    """Only lines of a single cell can be told from data, as titles."""
-    top = next((at for at in filled if count_filled(rows[at][1]) >= min(2, len(used))), filled[0])
+    """Only a line of one cell, or far shorter than the rest, can be told from data as a title."""
+    least = min(2, len(used))
+    like_data = (at for at in filled if count_filled(rows[at][1]) >= least)
+    top = next((at for at in like_data if 2 * len(rows[at][1]) > len(used)), filled[0])
     width = max(len(rows[at][1]) for at in filled if at >= top)
     return _layout(rows, [""] * width, top, top, numeric, {"title": top, **events}, 0)
 
