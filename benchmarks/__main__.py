@@ -26,6 +26,7 @@ SUITES = {
     "second_pass": "corners",
     "startup": "processes",
     "csv": "processes",
+    "text": "text_files",
     "typed_files": "typed_files",
     "memory": "processes",
     "spark": "cluster",

@@ -113,6 +113,13 @@ def test_a_second_table_is_refused_until_one_is_picked(read, file, any_length, s
     assert list(read(path, header_line=header).values.values())[1] == [700, 800]
 
 
+def test_words_below_a_table_are_no_second_table(read, file, any_length):
+    lines, xs = regions(30, "")
+    assert (
+        read(file(text([*lines, "", "Some,,", ",notes at,the foot", "of it,,"]))).values["x"] == xs
+    )
+
+
 def test_pages_that_repeat_the_title_are_one_table(read, file, any_length):
     lines, xs = regions(10, "")
     assert read(file(("Pay report\n\n" + text(lines) + "\n") * 3)).values["x"] == xs * 3

@@ -94,6 +94,7 @@ def test_other_numbers_with_text_after_them_are_refused_unless_called_levels(fil
         ["1 bed", "2 bed", "3 bed"],
         ["1M", "3M", "6M", "12M"],
         ["4K", "8K", "HD", "SD"],
+        ["1Story", "1.5Fin", "2Story", "2.5Unf", "Split"],
         [f"{n}th" for n in range(4, 16)],
         [f"{year}Q{quarter}" for year in range(2010, 2020) for quarter in (1, 2)],
     ],

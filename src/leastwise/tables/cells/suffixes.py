@@ -79,5 +79,5 @@ class Suffixes:
     @property
     def look_measured(self) -> bool:
         """Too many, or too fine, to be a short list of codes; and not words of every sort."""
-        is_fine = any(re.search(r"[0-9][.,][0-9]", text) for text in self.found)
+        is_fine = any(re.search(r"[0-9][.,][0-9]+\s", text) for text in self.found)
         return bool(self.found) and len(self.units) <= 12 and (self.are_many or is_fine)

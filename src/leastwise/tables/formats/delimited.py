@@ -134,7 +134,7 @@ class Delimited(Source):
     ) -> Iterator[Chunk]:
         names = [column.name for column in columns]
         places = {n: self.layout.places[at] for n, at in self.require([*names, *keep]).items()}
-        wanted = _Wanted(self.file, self.layout.width, places, names, keep)
+        wanted = _Wanted(self.file, places, names, keep)
         skipper = RowSkipper(self.layout, self.file, "line")
         tail: deque[Row] = deque(maxlen=_TAIL_ROWS)
         # Each chunk waits for the next, as only the file's end shows which row is the last.
@@ -200,6 +200,8 @@ class Delimited(Source):
                 return [(run, plain)]
             return [(each, None if self._spaced else read(each)) for each in _pieces(run)]
 
+        # Once it has freed a larger buffer, glibc reuses runs' memory and maps no fresh pages.
+        np.empty(4 * BLOCK_BYTES, np.uint8)
         runs = self.text.runs(self._head_bytes, BLOCK_BYTES // 2 if copied else BLOCK_BYTES)
         # Parsing ahead keeps Polars busy while this thread reads and converts.
         later = (run for run, _ in islice(runs, 1, None))
@@ -243,20 +245,15 @@ class _Wanted:
     """Picks the wanted columns out of rows, or out of what Polars parsed."""
 
     file: str
-    width: int
     places: dict[str, int]
     names: Sequence[str]
     keep: Sequence[str]
 
     def from_series(self, plain: Plain, line: int) -> Chunk:
-        series = {name: plain.cells[at] for name, at in self.places.items()}
-        cells: dict[str, Cells] = {name: series[name] for name in self.names}
-        for name in self.names:
-            if series[name].dtype.is_numeric():
-                cells[name] = series[name].cast(float).to_numpy()
-        kept = text_frame({name: series[name] for name in self.keep})
+        cells = {name: plain.cells[self.places[name]] for name in self.names}
+        kept = text_frame({name: plain.cells[self.places[name]] for name in self.keep})
         origin = Origin(line if plain.offsets is None else line + plain.offsets, "line", self.file)
-        return Chunk(len(plain.cells[self.width - 1]), cells, origin, kept)
+        return Chunk(plain.height, cells, origin, kept)
 
     def from_rows(self, rows: Sequence[Row]) -> Chunk:
         texts = {name: [cells[at] for _, cells in rows] for name, at in self.places.items()}

@@ -22,8 +22,9 @@ _NEWLINE, _RETURN = b"\n\r"
 
 
 class Plain(NamedTuple):
-    #: By place.
-    cells: dict[int, pl.Series]
+    height: int
+    #: By place: an array of numbers, or a series of text.
+    cells: dict[int, Any]
     #: How many lines the run has, and, if that is more than its rows, how many precede each row.
     lines: int
     offsets: NDArray[np.int64] | None
@@ -50,7 +51,10 @@ def read_plain(
     first = cells[layout.places[0]]
     if not _rectangular(run, layout, ord(delimiter), cells) or _interrupted(layout, first):
         return None
-    return Plain(cells, lines, offsets, _labels(run, first))
+    numbers = {
+        at: each.cast(float).to_numpy() for at, each in cells.items() if each.dtype.is_numeric()
+    }
+    return Plain(frame.height, cells | numbers, lines, offsets, _labels(run, first))
 
 
 def _parse(
@@ -100,7 +104,7 @@ def _texts(cells: pl.Series) -> pl.Series:
 
 
 def _has_blanks(cells: pl.Series) -> bool:
-    return cells.has_nulls() or (_texts(cells) == "").any()
+    return cells.has_nulls() or (not cells.dtype.is_numeric() and (_texts(cells) == "").any())
 
 
 def _find(run: bytes, byte: int) -> NDArray[Any]:

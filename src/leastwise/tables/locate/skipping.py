@@ -39,18 +39,18 @@ class RowSkipper:
 
     def feed(self, rows: Iterable[Row]) -> Iterator[Row]:
         for row in rows:
-            if self.held and (title := self._start_of_next_table(row)):
-                yield from self._end_at(title, row)
             if self.end is not None:
                 return
-            if self.doubtful(row[1]):
+            if self.doubtful(row[1]) or (self.held and _are_names(row[1], self.layout)):
                 if len(self.held) >= _MOST_HELD and count_filled(row[1]):
                     yield from self._release(at_end=False)
                 self.held.append(row)
-                continue
-            if self.held:
-                yield from self._release(at_end=False)
-            yield self._fitted(row)
+            elif self.held and (found := self._next_table()):
+                yield from self._end_at(*found)
+            else:
+                if self.held:
+                    yield from self._release(at_end=False)
+                yield self._fitted(row)
 
     def finish(self, ends_cleanly: bool = True) -> Iterator[Row]:
         yield from self._release(at_end=True)
@@ -60,32 +60,28 @@ class RowSkipper:
     def cleaning(self) -> CleaningLog:
         return CleaningLog(dict(self.events))
 
-    def _start_of_next_table(self, row: Row) -> int | None:
-        """A header starts a table if it has a title, or is a new one after an empty row."""
-        layout, (line, cells) = self.layout, row
-        is_same = cells == layout.header
-        if not is_same and not (
-            layout.numeric and count_filled(cells) > 1 and _are_names(cells, layout)
-        ):
-            return None
-        before = next((each for each in reversed(self.held) if count_filled(each[1])), None)
-        label = label_of(before[1])[1] if before else ""
-        if before and count_filled(before[1]) == 1 and not is_value(label):
+    def _next_table(self) -> tuple[int, int] | None:
+        """Its first line and its header's: one with a title, or a new one after an empty row."""
+        layout, title, after_gap = self.layout, None, False
+        for line, cells in self.held if len(layout.places) > 1 else ():
+            filled, label = count_filled(cells), label_of(cells)[1]
+            is_new = cells != layout.header and len(layout.numeric) > 1
+            if filled > 1 and (title or (after_gap and is_new)):
+                return title or line, line
             # A report that is printed in pages repeats its title.
-            is_new = label not in layout.titles and not label.startswith("#")
-            if is_new and len(layout.places) > 1:
-                return before[0]
-        after_gap = not count_filled(self.held[-1][1])
-        return line if after_gap and not is_same and len(layout.numeric) > 1 else None
+            if filled == 1 and not (label in layout.titles or label[:1] == "#" or is_value(label)):
+                title = title or line
+            after_gap = not filled
+        return None
 
-    def _end_at(self, line: int, header: Row) -> Iterator[Row]:
+    def _end_at(self, line: int, header: int) -> Iterator[Row]:
         if not self.layout.chosen:
             raise LeastwiseError(
                 f"{self.file} holds more than one table: another starts at {self.noun} {line}.\n"
                 "Pick one by its header, with ",
                 Option("header_line", self.layout.line),
                 " or ",
-                Option("header_line", header[0]),
+                Option("header_line", header),
                 ".",
                 code="several_tables",
                 line=line,
@@ -113,6 +109,8 @@ class RowSkipper:
             return "empty row" if at_end or len(self.layout.places) > 1 else None
         if cells == self.layout.header:
             return "repeated header"
+        if count_filled(cells) > 1 and not at_end:
+            return None
         if is_value(label):
             return None
         if place <= self.layout.places[0] and (
