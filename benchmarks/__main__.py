@@ -24,6 +24,8 @@ SUITES = {
     "models": "models",
     "corners": "corners",
     "second_pass": "corners",
+    "lasso": "estimators",
+    "quantiles": "estimators",
     "startup": "processes",
     "csv": "processes",
     "text": "text_files",

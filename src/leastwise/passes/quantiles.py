@@ -45,7 +45,6 @@ class Terms:
         factor = self._shifted(self.near.factor, self.near.centre_row)
         self.axes = Axes(sqrt(self.weight) * factor[:, self.kept].T)
         self.start = self._shifted(self.near.coefficients, self.near.centre_value - self.shifts[-1])
-        self.intercept = gram.intercept
 
     def _shifted(self, matrix: Array, at_centre: Array) -> Array:
         first = at_centre + (self.shifts[:-1] - self.near.centre)[1:] @ matrix[1:]
@@ -54,7 +53,7 @@ class Terms:
 
     def points(self, rows: Rows) -> Iterator[Points]:
         """In runs that fit in cache."""
-        nudges = uniform(rows.block.start + rows.positions)
+        nudges = _nudges(rows)
         weights = np.ones(len(nudges)) if rows.weights is None else rows.weights
         for run, tile, image in self._image.chunks(rows):
             yield Points(np.vstack([image, tile[-1] - self.shifts[-1], nudges[run]]), weights[run])
@@ -69,11 +68,15 @@ class Terms:
         return replace(self.near, coefficients=coefficients, centre_value=np.array(value), rss=rss)
 
     def search(self, quantile: float, rows: int) -> Search:
-        return Search(self.axes, quantile, rows, self.start, self.weight * self.intercept)
+        return Search(self.axes, quantile, rows, self.start, self.weight)
 
     def level_search(self, quantile: float, rows: int) -> Search:
         """For the model with only an intercept."""
         return Search(Axes(np.ones((1, 1))), quantile, rows, self.start[:1], self.weight)
+
+
+def _nudges(rows: Rows) -> Array:
+    return uniform(rows.block.start + rows.positions)
 
 
 @dataclass(frozen=True)
@@ -82,8 +85,13 @@ class _Sifting:
     sieves: Sequence[Sieve]
 
     def __call__(self, scored: Scored) -> list[Sifted]:
+        rows = scored.rows
+        if all(sieve.floor for sieve in self.sieves):
+            nudges = _nudges(rows)
+            hopeful = [sieve.may_keep(nudges, scored.weights) for sieve in self.sieves]
+            rows = rows.take(np.flatnonzero(np.any(hopeful, axis=0)))
         nothing = Points(np.empty((len(self.terms.kept) + 2, 0)), np.empty(0))
-        runs = list(map(self.sift, self.terms.points(scored.rows))) or [self.sift(nothing)]
+        runs = list(map(self.sift, self.terms.points(rows))) or [self.sift(nothing)]
         return self.merge(*runs)
 
     def sift(self, points: Points) -> list[Sifted]:

@@ -90,13 +90,18 @@ def _products(data: Data, splits: list[tuple[Array, Array]]) -> tuple[Centred, l
         return data.take(rows).solved(lambda evidence: Centred.of(evidence.gram))
 
     everything = np.arange(len(data.y))
-    splits = [(everything[train], everything[test]) for train, test in splits]
+    splits = [(_positions(train), _positions(test)) for train, test in splits]
     tests = [of(test) for _, test in splits]
     if _are_folds(splits, len(everything)):
         return pooled(tests), [(tests[:at] + tests[at + 1 :], own) for at, own in enumerate(tests)]
     return of(everything), [
         ([of(train)], own) for (train, _), own in zip(splits, tests, strict=True)
     ]
+
+
+def _positions(rows: Any) -> Array:
+    given = np.asarray(rows)
+    return np.flatnonzero(given) if given.dtype == bool else given
 
 
 def _are_folds(splits: list[tuple[Array, Array]], rows: int) -> bool:

@@ -40,13 +40,15 @@ class Search:
         quantile: float,
         rows: int,
         start: Array,
-        least_mass: float = 0,
+        weight: float = 0,
         seed: int = 1,
     ) -> None:
-        """`least_mass` is at most Σ weight × length. It lets the first pass skip most rows."""
+        """Give the total `weight` if the mean squared length is the number of terms."""
         self.axes, self.quantile, self.rows, self.start = axes, quantile, rows, start
         size = sample_size(rows, len(start))
-        self.sieve = Sieve(axes, size, seed, floor=least_mass / size if size < rows else 0)
+        self.sieve, length = Sieve(axes, size, seed), sqrt(len(start))
+        if weight and size < rows:
+            self.sieve = replace(self.sieve, floor=weight * length / size, ceiling=2 * length)
         self.capacity, self.margin = min(3 * self.sieve.capacity, rows // 2), _MARGIN
         self.answer: Plane | None = None
         #: The check loss of the last plane that was solved for exactly.
@@ -59,12 +61,14 @@ class Search:
             self.answer = sieve.tried[-1]
         elif not sifted.threshold:
             self._try(sifted.problem())
+        elif sieve.floor and len(sifted.near) < sieve.capacity / 2:
+            self.sieve = replace(sieve, floor=0.0, ceiling=inf)  # A few rows have most of the mass.
         elif sieve.tried and self._first:
             self.capacity, self.margin = 2 * self.capacity, 2 * self.margin
             self._narrow(*self._first)
         else:
             plane = self._solve(sifted.problem())
-            found = offsets(plane, sifted.near, sifted.masses / sifted.near.weights)
+            found = offsets(plane, sifted.near, lengths(self.axes.coordinates(sifted.near)))
             self._first = self._first or (plane, found)
             self._narrow(plane, found)
 

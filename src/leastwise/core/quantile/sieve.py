@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import inf
 
 import numpy as np
 
@@ -69,7 +70,8 @@ class Sifted:
 class Sieve:
     """Keeps the rows in `band`, if there is one, and those on the wrong side of any plane `tried`.
 
-    It keeps at most `capacity` rows, and none whose priority is under `floor`.
+    It keeps at most `capacity` rows, and none whose priority is under `floor`. A length counts for
+    no more than `ceiling`, so that `may_keep` can rule out most rows without a look at them.
     """
 
     axes: Axes
@@ -78,6 +80,14 @@ class Sieve:
     band: Band | None = None
     tried: tuple[Plane, ...] = ()
     floor: float = 0.0
+    ceiling: float = inf
+
+    def may_keep(self, nudges: Array, weights: Array) -> Array:
+        hopeful: Array = weights * self.ceiling > self.floor * self._draws(nudges)
+        return hopeful
+
+    def _draws(self, nudges: Array) -> Array:
+        return uniform(nudges.view(np.int64) + self.seed)
 
     def __call__(self, points: Points, sizes: Array | None = None) -> Sifted:
         """`sizes` is the rows' lengths, if they are known. Pass the results to `merge`."""
@@ -85,11 +95,12 @@ class Sieve:
         sums, wrong, rows = np.zeros((2, len(points.values) + 1)), 0, np.arange(len(points))
         if self.band is not None:
             sides, wrong = self._sides(self.band, points, sizes)
-            weights = sides * points.weights
-            sums[:, :-1], sums[:, -1] = weights @ points.values.T, weights.sum(axis=1)
+            weights = sides.astype(np.float64)
+            weights *= points.weights
+            sums[:, :-1], sums[:, -1] = (points.values @ weights.T).T, weights.sum(axis=1)
             rows = np.flatnonzero(sides[0] == sides[1])
-        masses = points.weights[rows] * sizes[rows]
-        priorities = masses / uniform(points.nudges[rows].view(np.int64) + self.seed)
+        masses = points.weights[rows] * np.minimum(sizes[rows], self.ceiling)
+        priorities = masses / self._draws(points.nudges[rows])
         kept = np.flatnonzero(priorities > self.floor)
         near = points.take(rows[kept])
         return Sifted(near, masses[kept], priorities[kept], self.floor, sums, wrong)
