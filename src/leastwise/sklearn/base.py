@@ -30,7 +30,7 @@ from leastwise.passes.provenance import Provenance
 from leastwise.passes.steps import Answer
 from leastwise.sklearn.targets import Targets
 from leastwise.tables import CleaningLog
-from leastwise.tables.formats.arrays import ArrayTable
+from leastwise.tables.formats.arrays import ArrayTable, unmasked
 
 # The kernels notice NaN and infinity, so validation need not read every value for them.
 _SHAPE_ONLY = {"accept_sparse": "csr", "ensure_all_finite": False}
@@ -102,7 +102,7 @@ class Exact(BaseEstimator):  # type: ignore[misc]
 
     def predict(self, X: Any) -> Array:
         check_is_fitted(self)
-        X = validate_data(self, X, reset=False, **_SHAPE_ONLY)
+        X = validate_data(self, unmasked(X), reset=False, **_SHAPE_ONLY)
         with np.errstate(all="ignore"):
             estimates: Array = X @ self.coef_.T
             estimates += self.intercept_
@@ -110,13 +110,19 @@ class Exact(BaseEstimator):  # type: ignore[misc]
             assert_all_finite(X, input_name="X")
         return estimates
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
+        """R² of the predictions."""
+        return super().score(X, unmasked(y), sample_weight=unmasked(sample_weight))
+
     def _checked(self, X: Any, y: Any, weights: Any, several: bool, reset: bool = True) -> Data:
         """`several` says whether there may be several targets."""
         self._validate_params()
         checks = _SHAPE_ONLY, {"ensure_2d": False, "ensure_all_finite": False}
-        X, y = validate_data(self, X, y, reset=reset, validate_separately=checks)
+        X, y = validate_data(
+            self, unmasked(X), unmasked(y), reset=reset, validate_separately=checks
+        )
         y = y if several else column_or_1d(y, warn=True)
-        weights = np.full(len(y), weights) if np.isscalar(weights) else weights
+        weights = np.full(len(y), weights) if np.isscalar(weights) else unmasked(weights)
         if weights is not None and not several:
             check_consistent_length(y, weights := np.asarray(weights))
         names = list(getattr(self, "feature_names_in_", ()))
