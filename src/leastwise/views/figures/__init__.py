@@ -35,7 +35,7 @@ KINDS = tuple(_PANELS)
 def plot(scene: Scene, kind: str, ax: Any = None, path: StrPath | None = None) -> Figure:
     if kind not in KINDS:
         raise LeastwiseError(f"There is no figure called {kind!r}. There are {listing(KINDS, 20)}.")
-    inputs, form = scene.dataset.table.paths, None
+    inputs, form = scene.dataset.table.inputs, None
     if path is not None:
         refuse_to_overwrite(path, inputs)
         form = canvas.format_of(path, canvas.STILLS + (".gif",) * (kind == "descent"))
