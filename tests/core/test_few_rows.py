@@ -31,7 +31,16 @@ def exact_ridge(X, y, weights, penalty, intercept):
 
 @pytest.mark.parametrize(
     ("weighted", "intercept", "shift", "outsize"),
-    [(0, 1, 0, 1), (1, 1, 1e9, 1), (1, 0, 0, 1), (0, 1, 0, 1e3), (0, 1, 0, 1e7)],
+    [
+        (0, 1, 0, 1),
+        (0, 1, 1e9, 1),
+        (1, 1, 1e9, 1),
+        (1, 0, 0, 1),
+        (0, 1, 0, 1e3),
+        (1, 1, 1e9, 1e6),
+        (1, 0, 0, 1e6),
+        (0, 1, 0, 1e12),
+    ],
 )
 def test_wide_ridge_has_its_thirteen_digits(weighted, intercept, shift, outsize):
     X, y, weights = wide(0)

@@ -5,17 +5,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from leastwise.core.dd import Array
+from leastwise.core import precise
+from leastwise.core.dd import DD, Array
 from leastwise.core.few_rows import FewRows
 from leastwise.core.solution import Solution
 from leastwise.core.threads import one_blas_thread
 
-# One step of refinement leaves an error of about ε times the root of this.
-_WORST_CONDITION = 1e6
+# One step of refinement in float64 leaves an error of about ε times the root of this.
+_MILD_CONDITION = 1e6
+_WORST_CONDITION, _MOST_STEPS = 1e15, 30
+# A mean within ten standard deviations of zero can be projected out, which spares a copy.
+_NEAR = 0.99
 
 
 class Centred(NamedTuple):
-    """Rows less their means, times their weights' roots. The means' rounding is in `offsets`."""
+    """Rows less `means`, times their weights' roots. `offsets` are their means now."""
 
     values: Array
     means: Array
@@ -28,15 +32,28 @@ class Centred(NamedTuple):
         rest: Array = vectors - np.multiply.outer(self.ones, self.ones @ vectors)
         return rest
 
-    def kernel(self) -> Array:
+    def kernel(self) -> tuple[Array, float]:
+        """The rows' products with each other, and the norm to which their rounding is relative.
+
+        Nothing lies along the ones, so their eigenvalue may as well be a harmless one.
+        """
         predictors = self.values[:, :-1]
-        return self.projected(self.projected(predictors @ predictors.T).T)
+        kernel = predictors @ predictors.T
+        along, norm = kernel @ self.ones, float(np.abs(kernel).sum(axis=0).max())
+        along -= self.ones * (self.ones @ along + kernel.diagonal().mean()) / 2
+        kernel -= np.array([self.ones, along]).T @ np.array([along, self.ones])
+        return kernel, norm
 
 
-def centred(rows: FewRows, intercept: bool) -> Centred:
+def centred(rows: FewRows, intercept: bool, only_if_far: bool = False) -> Centred:
     weights = np.ones(len(rows.values)) if rows.weights is None else rows.weights
     shares = weights / weights.sum() * intercept
-    values = rows.values - (means := shares @ rows.values)
+    means = shares @ rows.values
+    if only_if_far and rows.weights is None:
+        squares = rows.squares()[0, 1:] / len(weights)
+        if (means**2 <= _NEAR * squares).all():
+            return Centred(rows.values, np.zeros_like(means), means, np.sqrt(shares))
+    values = rows.values - means
     offsets = shares @ values
     if rows.weights is not None:
         values *= np.sqrt(weights)[:, None]
@@ -46,25 +63,31 @@ def centred(rows: FewRows, intercept: bool) -> Centred:
 def solve_dual(
     rows: FewRows, intercept: bool, penalty: float, in_full: Callable[[], Solution]
 ) -> Solution | None:
-    """None where float64 would not give the promised digits. `in_full` is called only if needed."""
+    """None if the condition is beyond it. `in_full` is called only if needed."""
     from scipy.linalg import lapack
 
+    about = centred(rows, intercept, only_if_far=True)
+    predictors, target = about.values[:, :-1], about.projected(about.values[:, -1])
+    kernel, norm = about.kernel()
+    kernel[np.diag_indices(len(kernel))] += penalty
     with one_blas_thread():
-        about = centred(rows, intercept)
-        predictors, target = about.values[:, :-1], about.projected(about.values[:, -1])
-        kernel = about.kernel()
-        # Nothing lies along the ones, so their eigenvalue may as well be a harmless one.
-        kernel += np.multiply.outer(about.ones * kernel.diagonal().mean(), about.ones)
-        kernel[np.diag_indices(len(kernel))] += penalty
-        root, failed = lapack.dpotrf(kernel.T)
-        norm = np.abs(kernel).sum(axis=0).max()
-        if failed or not lapack.dpocon(root, norm)[0] * _WORST_CONDITION > 1:
+        root, failed = lapack.dpotrf(kernel.T, clean=False, overwrite_a=True)
+        ease = 0.0 if failed else lapack.dpocon(root, norm + penalty)[0]
+        if not ease * _WORST_CONDITION > 1:
             return None
-        duals, slopes, misfit = np.zeros(len(target)), np.zeros(predictors.shape[1]), target
-        for _ in range(2):
-            step = about.projected(lapack.dpotrs(root, misfit)[0])
-            duals, slopes = duals + step, slopes + step @ predictors
-            misfit = about.projected(target - predictors @ slopes - penalty * duals)
+
+        def step(misfit: Array) -> Array:
+            return about.projected(lapack.dpotrs(root, about.projected(misfit))[0])
+
+        if ease * _MILD_CONDITION > 1:
+            duals = step(target)
+            slopes = duals @ predictors
+            change = step(target - predictors @ slopes - penalty * duals)
+            duals, slopes = duals + change, slopes + change @ predictors
+        elif found := _refined(rows, intercept, penalty, step):
+            duals, slopes = found
+        else:
+            return None
     value = about.means[-1] + (about.offsets[-1] - about.offsets[:-1] @ slopes)
     size = len(slopes) + 1
     solution = _Unfactored(
@@ -82,6 +105,34 @@ def solve_dual(
     del vars(solution)["factor"], vars(solution)["centre_row"]
     vars(solution)["in_full"] = in_full
     return solution
+
+
+def _refined(
+    rows: FewRows, intercept: bool, penalty: float, step: Callable[[Array], Array]
+) -> tuple[Array, Array] | None:
+    """The duals and slopes, from residuals in double-double; None if they do not settle."""
+    weights = np.ones(len(rows.values)) if rows.weights is None else rows.weights
+    roots, total = np.sqrt(weights), DD(weights).sum()
+    predictors, target = DD(rows.values[:, :-1]), DD(rows.values[:, -1])
+    spreads, columns = np.ptp(predictors.hi, axis=0), predictors.apply(np.transpose)
+    spreads = spreads if intercept else np.abs(predictors.hi).max(axis=0)
+    # Each row's residual over the penalty.
+    scaled, slopes = DD(np.zeros(len(weights))), DD(np.zeros(len(spreads)))
+
+    def about_mean(values: DD) -> DD:
+        return values - (values * weights).sum() / total if intercept else values
+
+    for _ in range(_MOST_STEPS):
+        fitted = precise.product(predictors, slopes[None])[:, 0]
+        misfit = about_mean(target - fitted - scaled * np.array(penalty)).hi
+        scaled = about_mean(scaled + DD(step(misfit * roots) / roots))
+        before, slopes = slopes, precise.product(columns, (scaled * weights)[None])[:, 0]
+        if (
+            np.abs((slopes - before).hi * spreads).max()
+            <= 1e-15 * np.abs(slopes.hi * spreads).max()
+        ):
+            return scaled.hi * roots, slopes.hi
+    return None
 
 
 class _Unfactored(Solution):

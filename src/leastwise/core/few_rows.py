@@ -17,7 +17,7 @@ from leastwise.core.dd import DD, Array
 class FewRows(DD):
     """ZᵀWZ for Z = [1, `values`]. Given `groups`, each row's, it has a leading axis of `count`."""
 
-    __slots__ = ("count", "groups", "values", "weights", "whole")
+    __slots__ = ("_squares", "count", "groups", "values", "weights", "whole")
 
     def __init__(
         self, values: Array, weights: Array | None, groups: Array | None = None, count: int = 1
@@ -25,6 +25,7 @@ class FewRows(DD):
         self.values, self.weights, self.groups, self.count = values, weights, groups, count
         #: Products of the same rows in another shape, which need not be formed twice.
         self.whole: FewRows | None = None
+        self._squares: Array | None = None
 
     def __getattr__(self, name: str) -> Array:
         """Reached only while `hi` and `lo` are unset."""
@@ -49,7 +50,7 @@ class FewRows(DD):
         if self.count > 1:
             return self.pooled(np.arange(self.count) == index)[0]
         only = FewRows(self.values, self.weights)
-        only.whole = self
+        only.whole, only._squares = self, self._squares
         return only
 
     def pooled(self, chosen: Array) -> FewRows:
@@ -67,12 +68,15 @@ class FewRows(DD):
 
     def squares(self) -> Array:
         """Each group's diagonal, in float64."""
+        if self._squares is not None:
+            return self._squares
         squares = []
         for values, weights in self._parts():
             weighted = values if weights is None else values * weights[:, None]
             total = len(values) if weights is None else weights.sum()
             squares.append(np.append(total, np.einsum("ij,ij->j", weighted, values)))
-        return np.array(squares)
+        self._squares = np.array(squares)
+        return self._squares
 
     def _parts(self) -> list[tuple[Array, Array | None]]:
         if self.count == 1:
