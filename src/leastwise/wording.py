@@ -40,3 +40,8 @@ def figure(value: float | None, digits: int = 6) -> str:
     if 1000 <= abs(value) < 1e15:
         return f"{value:,.2f}" if digits >= 6 and abs(value) < 1e9 else f"{value:,.0f}"
     return f"{value + 0.0:.{digits}g}"
+
+
+def degrees(df: float | None) -> str:
+    """Degrees of freedom, which need not be whole."""
+    return "–" if df is None else f"{df:,.1f}".removesuffix(".0")

@@ -37,7 +37,7 @@ def test_diagnostics_of_each_row_and_term(r):
 
 @pytest.mark.parametrize("kind", ["classical", "HC0", "HC1", "HC2", "HC3", "clustered"])
 def test_errors_tests_and_ranges(r, kind):
-    options = {"cluster": "site"} if kind == "clustered" else {"se": kind}
+    options = {"cluster": "site", "se": "HC1"} if kind == "clustered" else {"se": kind}
     fit, expected = fitted(r, **options), r["errors"][kind]
     terms = [term for term in fit.terms if term.estimate is not None]
     for name in ("std_error", "t", "p_value", "lower", "upper"):

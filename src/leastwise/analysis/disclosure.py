@@ -33,6 +33,7 @@ _WITHOUT_TERMS = {
     "dropped_column": "Terms that only repeat others, or have no rows, were dropped.",
     "leverage_one": "A single row settles some terms, so they have no error or test.",
     "kept_terms": "The penalty set some terms to zero, and those are not listed.",
+    "single_cluster": "Some terms rest on too few clusters to have an error or test.",
     "not_converged": "Descent has not converged, so errors, tests and ranges are undefined. "
     "Take more steps, or use the exact solver.",
 }

@@ -9,12 +9,14 @@ from typing import Any
 
 import numpy as np
 
+from leastwise.analysis.marginal import Marginal
 from leastwise.core.dd import Array
 from leastwise.core.distributions import defined, f_p_value
 from leastwise.core.gram import Gram
 from leastwise.core.solve import solve
 from leastwise.design.terms import Category, Term, term_name, term_variables
 from leastwise.errors import LeastwiseError
+from leastwise.inference.contrast import Contrast
 from leastwise.model.result import Result
 
 
@@ -24,7 +26,7 @@ class FTest:
 
     name: str
     df: int
-    df_residual: float
+    df_residual: float | None
     sum_of_squares: float | None
     f_statistic: float | None
     p_value: float | None
@@ -35,12 +37,19 @@ class FTest:
 
 @dataclass(frozen=True)
 class Anova:
-    """Type II tests: each term, given all the others that do not contain it."""
+    """A test for each term. Type II is given all the terms that do not contain it, and type III
+    averages its effect over the levels that it interacts with.
+
+    `residuals` is the row under them, which has only `df` and `sum_of_squares`.
+    """
 
     tests: dict[str, FTest]
+    residuals: FTest
+    type: int
+    se: str
 
     def __getitem__(self, term: str) -> FTest:
-        return self.tests[term]
+        return ({self.residuals.name: self.residuals} | self.tests)[term]
 
     def to_dict(self) -> list[dict[str, Any]]:
         return [test.to_dict() for test in self.tests.values()]
@@ -50,18 +59,43 @@ def _test(fit: Result, name: str, df: int, statistic: float, df_residual: float)
     f = defined(statistic)
     p = None if f is None else f_p_value(f, df, df_residual)
     explained = None if f is None or fit.covariance.reads_rows else f * df * (fit.sigma or 0) ** 2
-    return FTest(name, df, df_residual, explained, f, p)
+    return FTest(name, df, df_residual if df_residual >= 0 else None, explained, f, p)
 
 
 def _wald_test(fit: Result, name: str, tested: Sequence[int], given: Sequence[int] = ()) -> FTest:
-    solution = fit.solution
-    tested, given = ([index for index in each if solution.kept[index]] for each in (tested, given))
-    if not tested:
+    """Of all that the data settle about the tested and given columns, beyond the given alone."""
+    solution, both = fit.solution, [*given, *tested]
+    directions, estimates, skipped = solution.factor[both], solution.coefficients[both], len(given)
+    if solution.relations.size:
+        weights, skipped = _settled_weights(fit, both, skipped)
+        directions, estimates = weights @ directions, weights @ estimates
+    if not (df := len(estimates) - skipped):
         return _test(fit, name, 0, np.nan, fit.df_residual)
-    both = [*given, *tested]
-    directions, estimates = solution.factor[both].T, solution.coefficients[both]
-    found = fit.covariance.f_test(fit, directions, estimates, len(given))
-    return _test(fit, name, len(tested), *found)
+    return _test(fit, name, df, *fit.covariance.f_test(fit, directions.T, estimates, skipped))
+
+
+def _settled_weights(fit: Result, columns: list[int], given: int) -> tuple[Array, int]:
+    """Rows of weights on these columns that keep every relation; and how many, which come first,
+    rest on the first `given` columns alone."""
+    norms = np.where(fit.gram.spread_norms > 0, fit.gram.spread_norms, 1)[:-1, None]
+    relations = fit.solution.relations * norms
+    relations = (relations / np.abs(relations[1:]).max(axis=0))[columns]
+
+    def free_of(matrix: Array) -> Array:
+        axes, sizes, _ = np.linalg.svd(matrix)
+        free: Array = axes[:, np.count_nonzero(sizes > 1e-6) :]
+        return free
+
+    first = np.pad(free_of(relations[:given]), [(0, len(columns) - given), (0, 0)])
+    weights = np.hstack([first, free_of(np.hstack([relations, first]))]) * norms[columns]
+    return weights.T, first.shape[1]
+
+
+def _marginal_test(fit: Result, name: str, weights: Array) -> FTest:
+    contrast, found = Contrast.of_weights(fit, weights), (np.nan, float(fit.df_residual))
+    if len(weights) and not np.isnan(contrast.estimates).any():
+        found = fit.covariance.f_test(fit, contrast.directions, contrast.estimates)
+    return _test(fit, name, len(weights), *found)
 
 
 def _test_of_squares(fit: Result, name: str, df: int, explained: float) -> FTest:
@@ -86,21 +120,29 @@ def _need_least_squares(fit: Result) -> None:
         )
 
 
-def anova(fit: Result) -> Anova:
-    """An F test for each term (type II). With robust errors they are Wald tests."""
+def anova(fit: Result, type: object = 2) -> Anova:
+    """An F test for each term. With robust errors they are Wald tests."""
+    if (kind := {"2": 2, "II": 2, "3": 3, "III": 3}.get(str(type).upper())) is None:
+        raise LeastwiseError(
+            f"The type of the tests is 2 or 3, not {type!r}. To add terms one at a time, as type 1 "
+            "does, test nested models against each other."
+        )
     _need_least_squares(fit)
     terms, columns = fit.design.terms, fit.coding.term_columns()
     test = (
         _refit_test if fit.solution.relations.size and not fit.covariance.reads_rows else _wald_test
     )
-    interactions = [(set(t), own) for t, own in zip(terms, columns, strict=True) if len(t) > 1]
-    tests = {}
-    for term, own in zip(terms, columns, strict=True):
-        containing = [
-            index for other, theirs in interactions if set(term) < other for index in theirs
-        ]
-        tests[term_name(term)] = test(fit, term_name(term), own, containing)
-    return Anova(tests)
+    interactions = [(at, set(term)) for at, term in enumerate(terms) if len(term) > 1]
+    tests, marginal = {}, Marginal(fit.coding)
+    for index, term in enumerate(terms):
+        name, containing = term_name(term), [at for at, other in interactions if {*term} < other]
+        if kind == 3 and containing:
+            tests[name] = _marginal_test(fit, name, marginal.weights(index, containing))
+        else:
+            given = [column for at in containing for column in columns[at]]
+            tests[name] = test(fit, name, columns[index], given)
+    residuals = FTest("Residuals", fit.df_residual, None, fit.rss, None, None)
+    return Anova(tests, residuals, kind, fit.se)
 
 
 def f_test(first: Result, second: Result) -> FTest:
@@ -118,7 +160,8 @@ def f_test(first: Result, second: Result) -> FTest:
         )
     name = f"{larger.formula} against {smaller.formula}"
     if larger.covariance.reads_rows:
-        extra = [i for i, column in enumerate(larger.coding.columns) if column.name not in known]
+        names = enumerate(larger.coding.names, larger.coding.first)
+        extra = [at for at, column in names if column not in known]
         return _wald_test(larger, name, extra)
     explained = max(smaller.rss - larger.rss, 0.0)
     return _test_of_squares(larger, name, larger.rank - smaller.rank, explained)
@@ -158,9 +201,8 @@ def vif(fit: Result) -> dict[str, float | None]:
     """
     names = map(term_name, fit.design.terms)
     columns = fit.coding.term_columns()
-    if (
-        fit.estimator.is_penalised
-    ):  # It keeps every level, which would make each category repeat itself.
+    # A penalty keeps every level, which would make each category repeat itself.
+    if fit.estimator.is_penalised:
         baselines, described = set(fit.coding.baselines.items()), fit.coding.columns
         columns = [[i for i in own if not baselines & set(described[i].levels)] for own in columns]
     return dict(zip(names, inflation(fit.gram, columns), strict=True))

@@ -2,18 +2,24 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import accumulate
 from math import sqrt
 from typing import Any
 
 import numpy as np
 
+from leastwise.analysis.dealing import by_group, in_row_order
 from leastwise.core.dd import Array
 from leastwise.core.gram import Gram
 from leastwise.core.moments import Moments
 from leastwise.core.solution import Solution
-from leastwise.engines.dataset import Dataset, need_second_pass
-from leastwise.errors import LeastwiseError
+from leastwise.design.coding import Coding
+from leastwise.design.rows import Encoder
+from leastwise.design.specify import column_name
+from leastwise.engines.dataset import Dataset, Request, need_second_pass
+from leastwise.errors import LeastwiseError, Option
 from leastwise.estimators.base import splits
 from leastwise.model.result import Result
 from leastwise.passes import projection
@@ -22,6 +28,7 @@ from leastwise.passes.gather import Folds, Gathered, with_moments
 from leastwise.passes.scored import Scored, need_same_rows
 from leastwise.passes.steps import Question, Step
 from leastwise.spec.values import whole_number
+from leastwise.tables import Block, Column
 
 MOST_FOLDS = 1_000
 
@@ -31,6 +38,7 @@ class HeldOutError:
     """Errors on the model's scale, over the `n` rows that other rows could predict.
 
     `r_squared` compares `mse` with the target's variance. k-fold has no `mae`: moments hold none.
+    `splits` names the column of clusters, if their rows were not held out together.
     """
 
     method: str
@@ -39,6 +47,7 @@ class HeldOutError:
     mse: float
     r_squared: float | None
     mae: float | None = None
+    splits: str | None = None
 
     @property
     def rmse(self) -> float:
@@ -86,39 +95,94 @@ def leave_one_out(fit: Result) -> Question[HeldOutError]:
             f"Leave-one-out needs a refit for each row with {fit.estimator.name}. Use k folds."
         )
     n, squares, absolute, weight = (yield from Step(fit, _leave_one_out_sums)).tolist()
-    return _error(fit, "Leave-one-out", int(n), squares, absolute / weight if n else None)
+    error = _error(fit, "Leave-one-out", int(n), squares, absolute / weight if n else None)
+    return replace(error, splits=fit.design.cluster)
 
 
 def cross_validate(
-    fit: Result, dataset: Dataset, folds: int = 10, seed: int = 0
+    fit: Result,
+    dataset: Dataset,
+    folds: int = 10,
+    seed: int = 0,
+    groups: str | None = None,
+    ordered: bool = False,
 ) -> Question[HeldOutError]:
     """The k-fold error, from each fold's moments, in one pass.
 
-    It takes a second pass only if some fold holds rows that the others cannot predict.
+    Groups or order add a pass before it, and rows that other folds cannot predict add one after.
     """
     _need_optimum(fit)
     dealing = Folds(
         whole_number("The folds", folds, 2, MOST_FOLDS), whole_number("The seed", seed, 0, 2**63)
     )
+    by = _group_column(fit, dataset, groups, ordered)
+    encoder, method = replace(fit.encoder, by=by), f"{folds}-fold"
+    if by is not None or ordered:
+        need_second_pass(dataset, "Validating by groups or in order")
+        dealing = yield from (
+            in_row_order(fit, dealing) if by is None else by_group(fit, encoder, dealing, ordered)
+        )
+        method = f"{dealing.count - ordered}-fold" + ("" if by is None else f" by {by.name}")
+    n, squares, tested = yield from _held_out(fit, dataset, encoder, dealing, ordered)
+    error = _error(fit, method + ", in order" * ordered, n, squares)
+    is_whole = by is not None and by.name in fit.design.clusters
+    return replace(error, left_out=tested - n, splits=None if is_whole else fit.design.cluster)
+
+
+def _group_column(
+    fit: Result, dataset: Dataset, groups: str | None, ordered: bool
+) -> Column | None:
+    """By default the clusters, unless each has an effect that the others could not predict."""
+    design = fit.design
+    has_effects = {*design.factors, *design.absorbed}
+    if groups is None:
+        names = (name for name in design.clusters if name not in has_effects and not ordered)
+        return next((design.column[name] for name in names), None)
+    name = dataset.table.resolve(column_name("groups", groups))
+    if name in has_effects and name not in design.rule and not fit.estimator.is_penalised:
+        raise LeastwiseError(
+            f"The model has an effect for each {name}, so it cannot predict one that is held out. "
+            f"Leave {name} out of the formula, or leave out ",
+            Option("groups"),
+            ".",
+            column=name,
+        )
+    return design.column.get(name) or dataset.table.column(name)
+
+
+def _held_out(
+    fit: Result, dataset: Dataset, encoder: Encoder, dealing: Folds, ordered: bool
+) -> Question[tuple[int, float, int]]:
+    """The rows that could be predicted, their squared error, and the rows that were held out."""
 
     def refits(gathered: Gathered) -> tuple[Moments, list[tuple[int, Solution, Gram]]] | None:
         by_fold = _of_the_fitted_rows(fit, gathered.moments)
-        solved = [(at, fit.estimator.refit(a), b) for at, a, b in splits(fit.coding, by_fold)]
+        each = (_from_earlier if ordered else splits)(fit.coding, by_fold)
+        solved = [(at, fit.estimator.refit(a), b) for at, a, b in each]
         is_sound = gathered.final or all(solution.vouched for _, solution, _ in solved)
         return (by_fold, solved) if is_sound else None
 
     precise = not fit.moments.roughness.any()
-    by_fold, solved = yield from with_moments(dataset, fit.encoder, refits, dealing, precise)
+    by_fold, solved = yield from with_moments(dataset, encoder, refits, dealing, precise)
+    counts = by_fold.counts[0].tolist()
     short = {fold: solution for fold, solution, _ in solved if solution.kept.sum() < fit.rank}
     whole = [
         (fold, test.misfit(s.coefficients)[0]) for fold, s, test in solved if fold not in short
     ]
-    n, squares = sum(by_fold.counts[0][fold] for fold, _ in whole), sum(e for _, e in whole)
+    n, squares = sum(counts[fold] for fold, _ in whole), sum(e for _, e in whole)
     if short:
         need_second_pass(dataset, "Validating with a level that only one fold has")
-        more = yield from Step(fit, _PredictableRows(fit, dealing, short))
+        request = Request(encoder.columns, encoder.selection.keep)
+        more = yield from Step(request, _PredictableRows(fit, encoder, dealing, short))
         n, squares = n + more[0], squares + more[1]
-    return _error(fit, f"{folds}-fold", int(n), float(squares))
+    return int(n), float(squares), sum(counts[fold] for fold, _, _ in solved)
+
+
+def _from_earlier(coding: Coding, by_fold: Moments) -> Iterator[tuple[int, Gram, Gram]]:
+    """As `splits`, with only the folds before each to learn from."""
+    folds = [by_fold.group(fold) for fold in range(len(by_fold.groups))]
+    for fold, (earlier, own) in enumerate(zip(accumulate(folds), folds[1:], strict=False), 1):
+        yield fold, gram_of(coding, earlier).group(0), gram_of(coding, own).group(0)
 
 
 def _of_the_fitted_rows(fit: Result, by_fold: Moments) -> Moments:
@@ -133,8 +197,10 @@ def _of_the_fitted_rows(fit: Result, by_fold: Moments) -> Moments:
 class _PredictableRows:
     """The count and squared error of the rows that each of these folds' fits can predict."""
 
-    def __init__(self, fit: Result, dealing: Folds, solutions: dict[int, Solution]) -> None:
-        self.dealing = dealing
+    def __init__(
+        self, fit: Result, encoder: Encoder, dealing: Folds, solutions: dict[int, Solution]
+    ) -> None:
+        self.encoder, self.dealing = encoder, dealing
         self.fits = {
             fold: (
                 projection.estimates(fit.coding, one),
@@ -143,12 +209,13 @@ class _PredictableRows:
             for fold, one in solutions.items()
         }
 
-    def __call__(self, scored: Scored) -> Array:
-        sums, folds = np.zeros(2), self.dealing.of(scored.rows).codes
+    def __call__(self, block: Block) -> Array:
+        every = self.encoder(block)
+        sums, folds = np.zeros(2), self.dealing.of(every).codes
         for fold, (line, span) in self.fits.items():
-            members = np.flatnonzero(folds == fold)
-            rows = scored.rows.take(members)
-            inside, weights = ~span.outside(rows), scored.weights[members]
+            rows = every.take(np.flatnonzero(folds == fold))
+            inside = ~span.outside(rows)
+            weights = np.ones(len(inside)) if rows.weights is None else rows.weights
             for run, tile, image in line.chunks(rows):
                 sums += inside[run].sum(), (weights[run] * inside[run]) @ (tile[-1] - image[0]) ** 2
         return sums

@@ -5,9 +5,9 @@ from leastwise.api.fit import Fit, result_of
 from leastwise.views.anova import ShownAnova, ShownFTest
 
 
-def anova(fit: Fit) -> ShownAnova:
-    """An F test for each term (type II). With robust errors they are Wald tests."""
-    return ShownAnova.showing(terms.anova(result_of(fit)))
+def anova(fit: Fit, type: int | str = 2) -> ShownAnova:
+    """An F test for each term, of type 2 or 3. With robust errors they are Wald tests."""
+    return ShownAnova.showing(terms.anova(result_of(fit), type))
 
 
 def f_test(first: Fit, second: Fit) -> ShownFTest:

@@ -24,8 +24,20 @@ def leave_one_out(fit: Fit, data: Any) -> ShownHeldOutError:
     )
 
 
-def cross_validate(fit: Fit, data: Any, folds: int = 10, seed: int = 0) -> ShownHeldOutError:
-    """The k-fold error, from each fold's moments."""
+def cross_validate(
+    fit: Fit,
+    data: Any,
+    folds: int = 10,
+    seed: int = 0,
+    *,
+    groups: str | None = None,
+    ordered: bool = False,
+) -> ShownHeldOutError:
+    """The k-fold error, from each fold's moments.
+
+    The rows of each of `groups`, by default the fit's clusters, are held out together.
+    If `ordered`, earlier rows, or earlier groups, predict later ones.
+    """
     passes = passes_over(result := result_of(fit), data)
-    question = validation.cross_validate(result, passes.dataset, folds, seed)
+    question = validation.cross_validate(result, passes.dataset, folds, seed, groups, bool(ordered))
     return ShownHeldOutError.showing(passes.ask(question))

@@ -45,13 +45,24 @@ class Covariance(msgspec.Struct, frozen=True, eq=False, forbid_unknown_fields=Tr
         lengths: Array = np.einsum("ij,ij->j", directions, directions)
         return lengths
 
-    def whitened(self, basis: Array, effects: Array) -> Array:
-        """Effects along orthonormal directions, each freed of those before, at unit variance."""
-        return effects
+    def whitening(self, basis: Array) -> Array:
+        """Combines orthonormal directions so that each is freed of those before, at unit variance.
+
+        It is lower triangular, and NaN if their covariance is singular.
+        """
+        return np.eye(basis.shape[1])
+
+    def matrix(self, directions: Array) -> Array:
+        """The covariances between directions, in units of `scale` squared."""
+        return directions.T @ directions
 
     def df(self, fit: Estimate, directions: Array) -> Array | float:
         """The degrees of freedom of a test along each direction."""
         return max(fit.df_residual, 1)
+
+    def joint(self, fit: Estimate, directions: Array, wald: float) -> tuple[float, float]:
+        """The F statistic and its denominator's df, for Wald's F along these directions."""
+        return wald, fit.df_residual
 
     def turned(self, turn: Array) -> Self:
         """The same covariance in another orthonormal basis, to which `turn` leads."""
@@ -63,6 +74,8 @@ class Covariance(msgspec.Struct, frozen=True, eq=False, forbid_unknown_fields=Tr
     def errors(self, fit: Estimate, directions: Array) -> Array:
         if (scale := self.scale(fit)) is None:
             return np.full(directions.shape[1], np.nan)
+        if not scale:
+            return np.zeros(directions.shape[1])
         errors: Array = scale * np.sqrt(self.variances(directions))
         return errors
 
@@ -78,5 +91,6 @@ class Covariance(msgspec.Struct, frozen=True, eq=False, forbid_unknown_fields=Tr
             return np.nan, fit.df_residual
         lengths = np.linalg.norm(directions, axis=0)
         basis, triangle = np.linalg.qr(directions / lengths)
-        effects = self.whitened(basis, np.linalg.solve(triangle.T, estimates / scale / lengths))
-        return float(np.mean(effects[given:] ** 2)), fit.df_residual
+        whitening = self.whitening(basis)[given:]
+        effects = whitening @ np.linalg.solve(triangle.T, estimates / scale / lengths)
+        return self.joint(fit, basis @ whitening.T, float(np.mean(effects**2)))

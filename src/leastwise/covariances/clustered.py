@@ -1,79 +1,172 @@
-"""Errors that allow the rows of a cluster to move together, as `sandwich::vcovCL` defines them."""
+"""Errors that allow the rows of a cluster to move together.
+
+HC0 and HC1 are those of `sandwich::vcovCL`, on G − 1 degrees of freedom for G clusters. They are
+too small when clusters are few, so the default is then CR2, on Satterthwaite's.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Literal, Self
+from collections.abc import Iterator
+from functools import partial, reduce
+from operator import iadd
+from typing import Literal, Self, get_args
 
 import numpy as np
 from msgspec.structs import replace
 
 from leastwise.core.dd import Array
-from leastwise.covariances.sandwich import Sandwich, pulls
+from leastwise.covariances import few_clusters
+from leastwise.covariances.confined import confined
+from leastwise.covariances.sandwich import NEGLIGIBLE, Sandwich
+from leastwise.covariances.scores import Scores
 from leastwise.errors import LeastwiseError, Option, Problem
 from leastwise.passes.estimate import Estimate
-from leastwise.passes.scored import Scored
 from leastwise.passes.steps import Question, Step
 from leastwise.spec.request import Spec
 from leastwise.wording import counted
 
+Kind = Literal["HC0", "HC1", "CR2"]
+
+MANY_CLUSTERS = 50
+
 
 class Clustered(Sandwich, frozen=True, tag="clustered"):
-    kind: Literal["HC0", "HC1"]
-    clusters: int = 0
+    """`kind` is None until the number of clusters settles it.
+
+    `clusters` counts those of each column. Only CR2 has `roots`, which give its degrees of freedom.
+    """
+
+    kind: Kind | None = None
+    clusters: tuple[int, ...] = ()
+    roots: Array | None = None
 
     @classmethod
     def asked_for(cls, spec: Spec) -> Self | None:
+        asked = None if spec.se is None else str(spec.se).upper()
+        if spec.cluster is None and asked == "CR2":
+            raise LeastwiseError(
+                "CR2 is for clustered rows. Name their column with ",
+                Option("cluster"),
+                ", or for independent rows use ",
+                Option("se", "HC2"),
+                ".",
+            )
         if spec.cluster is None:
             return None
-        if (kind := str(spec.se or "HC1").upper()) not in ("HC0", "HC1"):
+        if asked not in (None, *get_args(Kind)):
             raise LeastwiseError(
-                "Clustered errors are HC1 (the default) or HC0. Leave out ", Option("se"), "."
+                f"Clustered errors are CR2, HC1 or HC0, not {spec.se}. Leave out ",
+                Option("se"),
+                " to let the number of clusters choose.",
             )
-        return cls("HC0" if kind == "HC0" else "HC1")
+        return cls(next((kind for kind in get_args(Kind) if kind == asked), None))
 
     @property
     def name(self) -> str:
-        return self.kind
+        return self.kind or "HC1"
 
     def measured(self, fit: Estimate) -> Question[Self]:
         if fit.sigma is None:
             return self
-        scores = yield from Step(fit, _scores)
-        if (count := len(scores.labels)) < 2:
+        scores = yield from Step(fit, partial(Scores.of, most=self._most_moments(fit)))
+        counts = tuple(map(len, scores.labels))
+        for name, count in zip(fit.design.clusters, counts, strict=True):
+            if count < 2:
+                raise LeastwiseError(
+                    f"{name} puts every row in one cluster. Choose a column with several."
+                )
+        if scores.moments is not None:
+            sums = np.hstack([*scores.images(fit, 0)]).T
+            meat, blind, roots = few_clusters.corrected(scores.moments, sums)
+            return type(self)("CR2", counts, roots, meat=meat, blind=_if_any(blind))
+        if self.kind == "CR2":
+            raise _too_large(fit)
+        meats = [
+            count / (count - 1) * reduce(iadd, (s @ s.T for s in scores.images(fit, which)))
+            for which, count in enumerate(scores.counts)
+        ]
+        blind = yield from confined(fit, scores, meats)
+        meat = meats[0] if len(meats) == 1 else meats[0] + meats[1] - meats[2]
+        if self.kind != "HC0":
+            meat *= (fit.n - 1) / (fit.n - _parameters(fit))
+        return type(self)(self.kind or "HC1", counts, meat=meat, blind=_if_any(blind))
+
+    def _most_moments(self, fit: Estimate) -> int:
+        """With more clusters than this, CR2 is not to be had, so their moments are not gathered."""
+        room = few_clusters.MOST_CELLS // len(fit.solution.kept) ** 2
+        if len(fit.design.clusters) == 1 and self.kind in (None, "CR2"):
+            return room if self.kind else min(room, MANY_CLUSTERS - 1)
+        if self.kind == "CR2":
             raise LeastwiseError(
-                f"{fit.design.cluster} puts every row in one cluster. Choose a column with several."
+                "CR2 is for one column of clusters. For two, leave out ", Option("se"), "."
             )
-        correction = count / (count - 1)
-        correction *= (fit.n - 1) / fit.df_residual if self.kind == "HC1" else 1
-        return replace(self, meat=correction * (scores.sums @ scores.sums.T), clusters=count)
+        return 0
+
+    def variances(self, directions: Array) -> Array:
+        """Scores that cancel are no evidence of a small error, and two-way ones can go below 0."""
+        variances = super().variances(directions)
+        variances[variances < NEGLIGIBLE * np.einsum("ij,ij->j", directions, directions)] = np.nan
+        return variances
+
+    def df(self, fit: Estimate, directions: Array) -> Array | float:
+        if self.roots is None:
+            return min(self.clusters, default=2) - 1
+        return few_clusters.satterthwaite(self.roots, directions)
+
+    def joint(self, fit: Estimate, directions: Array, wald: float) -> tuple[float, float]:
+        if self.roots is None:
+            return wald, min(self.clusters) - 1
+        if np.isnan(wald):
+            return wald, np.nan
+        eta = few_clusters.hotelling(self.roots, np.linalg.qr(directions)[0])
+        df = eta - directions.shape[1] + 1
+        return (wald * df / eta, df) if df > 0 else (np.nan, np.nan)
+
+    def turned(self, turn: Array) -> Self:
+        roots = None if self.roots is None else self.roots @ turn.T
+        return replace(super().turned(turn), roots=roots)
+
+    def why_undefined(self, fit: Estimate, terms: str) -> Problem:
+        names = " and ".join(fit.design.clusters)
+        return Problem(
+            "single_cluster",
+            f"Clustered by {names}, there is no error or test for {terms}. Errors come from how "
+            "clusters differ, so they are undefined for an effect that rests on a single cluster",
+            ", or whose two-way variance is not above zero." if len(self.clusters) > 1 else ".",
+        )
 
     def notes(self, fit: Estimate) -> Iterator[Problem]:
-        if self.meat is not None:
-            how = f"{fit.design.cluster} ({counted(self.clusters, 'cluster')}, {self.kind})"
-            yield Problem("robust_errors", f"Standard errors and tests are clustered by {how}.")
+        if self.meat is None:
+            return
+        each = zip(fit.design.clusters, self.clusters, strict=True)
+        how = " and ".join(f"{name} ({counted(count, 'cluster')})" for name, count in each)
+        fewest = min(self.clusters)
+        df = counted(fewest - 1, "degree") if self.roots is None else "Satterthwaite's degrees"
+        yield Problem(
+            "robust_errors",
+            f"Standard errors and tests are clustered by {how}: {self.kind}, on {df} of freedom.",
+        )
+        if self.roots is None and fewest < MANY_CLUSTERS:
+            yield Problem(
+                "few_clusters",
+                f"With only {fewest} clusters, {self.kind} errors tend to be too small.",
+            )
 
 
-@dataclass(frozen=True)
-class _Scores:
-    labels: Sequence[str]
-    sums: Array
-
-    def __add__(self, other: _Scores) -> _Scores:
-        place = {label: index for index, label in enumerate(self.labels)}
-        theirs = [place.setdefault(label, len(place)) for label in other.labels]
-        sums = np.zeros((len(self.sums), len(place)))
-        sums[:, : len(self.labels)] = self.sums
-        sums[:, theirs] += other.sums
-        return _Scores(list(place), sums)
+def _parameters(fit: Estimate) -> int:
+    """K, in HC1's correction (n − 1)/(n − K)."""
+    return fit.n - fit.df_residual
 
 
-def _scores(scored: Scored) -> _Scores:
-    size, pull = len(scored.fit.solution.kept), pulls(scored)
-    codes, labels = scored.rows.labels[str(scored.fit.design.cluster)]
-    sums = np.zeros((size, len(labels)))
-    for run, z in scored.bases():
-        cells = np.add.outer(np.arange(size) * len(labels), codes[run])
-        np.add.at(sums.reshape(-1), cells.ravel(), (z * pull[run]).ravel())
-    return _Scores(labels, sums)
+def _if_any(blind: Array) -> Array | None:
+    return blind if blind.any() else None
+
+
+def _too_large(fit: Estimate) -> LeastwiseError:
+    size = len(fit.solution.kept)
+    return LeastwiseError(
+        f"With {counted(size, 'term')}, CR2 can take {few_clusters.MOST_CELLS // size**2:,} "
+        f"clusters, and {fit.design.clusters[0]} has more. Use fewer terms, or ",
+        Option("se", "HC1"),
+        ".",
+    )

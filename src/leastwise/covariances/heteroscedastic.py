@@ -10,7 +10,7 @@ from leastwise.core.dd import Array
 from leastwise.covariances.sandwich import Sandwich, pulls
 from leastwise.errors import Problem
 from leastwise.passes.estimate import Estimate
-from leastwise.passes.scored import LEVERAGE_ONE, Scored
+from leastwise.passes.scored import Scored
 from leastwise.passes.steps import Question, Step
 from leastwise.spec.request import Spec
 
@@ -38,17 +38,14 @@ class Heteroscedastic(Sandwich, frozen=True, tag="heteroscedastic"):
         return replace(self, meat=meat, blind=blind if blind.any() else None)
 
     def _meat_and_blind(self, scored: Scored) -> Array:
-        size, every_pull = len(scored.fit.solution.kept), pulls(scored)
-        meat, blind = both = np.zeros((2, size, size))
-        for run, z in scored.bases():
-            pull = every_pull[run]
-            if self.kind in _LEVERAGE_POWER:
-                leverage = np.einsum("ij,ij->j", z, z) * scored.weights[run]
-                if (alone := leverage > LEVERAGE_ONE).any():
-                    blind += z[:, alone] * scored.weights[run][alone] @ z[:, alone].T
-                pull = pull / np.where(alone, np.inf, 1 - leverage) ** _LEVERAGE_POWER[self.kind]
-            z *= pull
-            meat += z @ z.T
+        pull = pulls(scored)
+        both = np.zeros((2, *scored.fit.solution.factor.shape))
+        if self.kind in _LEVERAGE_POWER:
+            if (alone := scored.leverage == 1).any():
+                lone = scored.take(np.flatnonzero(alone))
+                both[1] = lone.outer(np.sqrt(lone.weights))
+            pull /= np.where(alone, np.inf, 1 - scored.leverage) ** _LEVERAGE_POWER[self.kind]
+        both[0] = scored.outer(pull)
         return both
 
     def notes(self, fit: Estimate) -> Iterator[Problem]:

@@ -7,10 +7,11 @@ from msgspec.structs import replace
 
 from leastwise.core.dd import Array
 from leastwise.covariances.base import Covariance
+from leastwise.errors import Problem
 from leastwise.passes.estimate import Estimate
 from leastwise.passes.scored import Scored
 
-_NEGLIGIBLE = 1e-14
+NEGLIGIBLE = 1e-14
 
 
 class Sandwich(Covariance, frozen=True, kw_only=True):
@@ -32,16 +33,25 @@ class Sandwich(Covariance, frozen=True, kw_only=True):
         variances: Array = np.maximum(_quadratic(self.meat, directions), 0)
         if self.blind is not None:
             lengths = super().variances(directions)
-            variances[_quadratic(self.blind, directions) > _NEGLIGIBLE * lengths] = np.nan
+            variances[_quadratic(self.blind, directions) > NEGLIGIBLE * lengths] = np.nan
         return variances
 
-    def whitened(self, basis: Array, effects: Array) -> Array:
+    def matrix(self, directions: Array) -> Array:
         assert self.meat is not None
-        meat = basis.T @ self.meat @ basis
+        matrix: Array = directions.T @ self.meat @ directions
+        return matrix
+
+    def whitening(self, basis: Array) -> Array:
+        meat = self.matrix(basis)
         spread = np.linalg.eigvalsh(meat)
-        if np.isnan(self.variances(basis)).any() or spread[0] <= _NEGLIGIBLE * spread[-1]:
-            return np.full_like(effects, np.nan)
-        return np.linalg.solve(np.linalg.cholesky(meat), effects)
+        if np.isnan(self.variances(basis)).any() or spread[0] <= NEGLIGIBLE * spread[-1]:
+            return np.full_like(meat, np.nan)
+        return np.linalg.inv(np.linalg.cholesky(meat))
+
+    def why_undefined(self, fit: Estimate, terms: str) -> Problem:
+        """For the listed terms, which have an estimate and no error."""
+        message = f"A single row settles {terms}, so {self.name} can give no error or test there."
+        return Problem("leverage_one", message)
 
     def turned(self, turn: Array) -> Self:
         meat, blind = (None if m is None else turn @ m @ turn.T for m in (self.meat, self.blind))

@@ -52,8 +52,13 @@ class Contrast:
         return self.fit.covariance.df(self.fit, self.directions)
 
     @property
+    def t(self) -> Array:
+        t: Array = self.estimates / np.where(self.errors > 0, self.errors, np.nan)
+        return t
+
+    @property
     def p_values(self) -> Array:
-        return t_p_values(self.estimates / np.where(self.errors > 0, self.errors, np.nan), self.df)
+        return t_p_values(self.t, self.df)
 
     def with_interval(self, level: float) -> Array:
         """Three rows: the estimates, and the lower and upper ends."""

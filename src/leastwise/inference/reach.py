@@ -41,12 +41,12 @@ class Reach:
         leverage, of_the_mean = self._of_the_mean(spreads)
         calibration = self.calibration
         if calibration is None or spreads.log_sizes is None:
-            reach = self._textbook(of_the_mean, spreads.weights)
+            reach = self._textbook(leverage, spreads.weights)
             return -reach, reach, of_the_mean
         sizes = np.exp(spreads.log_sizes) * np.sqrt(1 / spreads.weights + leverage)
         low, high = (ratio * sizes for ratio in calibration.ends(self.level))
         if not calibration.resolves(self.level):
-            reach = self._textbook(of_the_mean, spreads.weights)
+            reach = self._textbook(leverage, spreads.weights)
             low, high = np.fmin(low, -reach), np.fmax(high, reach)
         return low, high, of_the_mean
 
@@ -62,6 +62,6 @@ class Reach:
             return spreads.leverage, reach
         return np.where(np.isnan(errors), spreads.leverage, (errors / fit.sigma) ** 2), reach
 
-    def _textbook(self, of_the_mean: Array, weights: Array) -> Array:
-        own = (self._t * (self.fit.sigma or 0.0)) ** 2  # NaN if there is no σ.
-        return np.asarray(np.sqrt(of_the_mean * of_the_mean + own / weights))
+    def _textbook(self, leverage: Array, weights: Array) -> Array:
+        """On n − p degrees of freedom, even where the mean has fewer. NaN if there is no σ."""
+        return np.asarray(self._t * (self.fit.sigma or 0.0) * np.sqrt(leverage + 1 / weights))

@@ -6,6 +6,7 @@ import numpy as np
 
 from leastwise.covariances.sandwich import Sandwich
 from leastwise.design.notes import coding_notes
+from leastwise.design.terms import term_name
 from leastwise.errors import Option, Problem
 from leastwise.model.result import Result
 from leastwise.ranges.ranging import TEXTBOOK
@@ -37,9 +38,13 @@ def _dropped_columns(fit: Result) -> Iterator[Problem]:
     ):
         spreads = fit.gram.spread_norms[:-1]
         shares = np.abs(relation) * spreads
-        repeated = [names[k] for k in range(1, index) if shares[k] > 1e-4 * shares[index]]
+        repeats = [k for k in range(1, index) if shares[k] > 1e-4 * shares[index]]
+        repeated = [names[k] for k in repeats]
         if not fit.gram.norms[index]:
             reason = "is zero in every row"
+        elif tangled := _tangled_with_levels(fit, index, repeats):
+            yield tangled
+            continue
         elif repeated and spreads[index] > fit.gram.noise[index]:
             reason = f"only repeats what is in {listing(repeated)}"
         else:
@@ -47,6 +52,20 @@ def _dropped_columns(fit: Result) -> Iterator[Problem]:
         yield Problem("dropped_column", f"{names[index]} {reason}, and was dropped.")
     if rest := [names[index] for index in dropped[_MOST_DROPPED_NOTES:]]:
         yield Problem("dropped_column", f"Also dropped as redundant: {listing(rest)}.")
+
+
+def _tangled_with_levels(fit: Result, index: int, repeats: list[int]) -> Problem | None:
+    """If other terms are constant within a category, its dropped level is not to blame."""
+    columns, terms = fit.coding.columns, fit.design.terms
+    own, involved = terms[columns[index].term], dict.fromkeys(columns[k].term for k in repeats)
+    others = [term_name(terms[at]) for at in involved if not {*terms[at]} <= {*own}]
+    if not (others and len(own) == 1 and columns[index].levels and fit.gram.spread_norms[index]):
+        return None
+    return Problem(
+        "dropped_column",
+        f"{listing(others)} cannot be told from {term_name(own)}, so {columns[index].name} was "
+        "dropped, and their coefficients depend on that choice. Leave one of them out.",
+    )
 
 
 def _undefined(fit: Result) -> Iterator[Problem]:
@@ -67,13 +86,8 @@ def _undefined(fit: Result) -> Iterator[Problem]:
             "The fit is perfect, to rounding, so the tests and the likelihood are undefined. "
             f"Was {fit.target} calculated from the predictors?",
         )
-    elif isinstance(fit.covariance, Sandwich) and fit.covariance.blind is not None:
-        errors, estimates = fit.standard_errors, fit.coefficients
-        lost = [name for name in errors if errors[name] is None and estimates[name] is not None]
-        yield Problem(
-            "leverage_one",
-            f"A single row settles {listing(lost)}, so {fit.se} can give no error or test there.",
-        )
+    elif isinstance(fit.covariance, Sandwich) and (lost := _without_errors(fit)):
+        yield fit.covariance.why_undefined(fit, listing(lost))
     elif not fit.df_model:
         yield Problem("no_slopes", "The model has no slopes, so there is no F test.")
     elif fit.covariance.reads_rows and fit.f_statistic is None and fit.rss:
@@ -81,6 +95,12 @@ def _undefined(fit: Result) -> Iterator[Problem]:
             "singular_covariance",
             "There are too few clusters or rows to test all slopes at once, so F is undefined.",
         )
+
+
+def _without_errors(fit: Result) -> list[str]:
+    errors, estimates = fit.standard_errors, fit.coefficients
+    lost = [name for name in errors if errors[name] is None and estimates[name] is not None]
+    return lost if fit.covariance.scale(fit) else []
 
 
 def _method(fit: Result) -> Iterator[Problem]:

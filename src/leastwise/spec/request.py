@@ -30,7 +30,10 @@ class Method:
     quantile: float | None = option(
         None, "Fit this quantile; 0.5 is the median.", "SHARE", "number"
     )
-    se: str | None = option(None, "Robust errors: HC0 to HC3.", "KIND")
+    se: str | None = option(
+        None, "Errors: HC0 to HC3; HAC for a time series; CR2 or HC1 with clusters.", "KIND"
+    )
+    lags: int | None = option(None, "For HAC errors; default 4(n/100)^(2/9).", "N", "whole")
     ranges: Literal["auto", "textbook"] = option(
         "auto", "Ranges calibrated where needed (default), or always textbook.", "auto|textbook"
     )
@@ -48,7 +51,9 @@ class Roles:
         None, "Default: all other usable columns.", "COLUMN", "texts"
     )
     weights: str | None = option(None, "Weight the rows.", "COLUMN")
-    cluster: str | None = option(None, "Clustered errors.", "COLUMN")
+    cluster: str | Sequence[str] | None = option(
+        None, "Clustered errors; give two for two-way.", "COLUMN", "texts"
+    )
     where: str | None = option(
         None, "Fit only the rows that meet it, as in 'Years >= 1'.", "CONDITION"
     )
@@ -71,6 +76,9 @@ class Spec(ReadOptions, Method, Roles):
             raise LeastwiseError(
                 f'The solver is "exact", "gd" or a GradientDescent, not {self.solver!r}.'
             )
+        if self.lags is not None and str(self.se).upper() != "HAC":
+            words = Option("lags"), " is for Newey–West errors. Add ", Option("se", "HAC"), "."
+            raise LeastwiseError(*words)
         if self.standardize not in (None, True, False):
             raise LeastwiseError(f"standardize is True or False, not {self.standardize!r}.")
         if self.lasso is None and self.l1_ratio != 1:

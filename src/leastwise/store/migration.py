@@ -104,5 +104,5 @@ def _covariance(old: version1.SavedModel) -> Covariance:
     meat, blind = (None if each is None else np.reshape(each, (size, size)) for each in flat)
     if old.design.cluster is None:
         return Heteroscedastic(kind, meat=meat, blind=blind)
-    clusters = (old.sandwich and old.sandwich.clusters) or 0
+    clusters = (old.sandwich.clusters,) if old.sandwich and old.sandwich.clusters else ()
     return Clustered("HC0" if kind == "HC0" else "HC1", clusters, meat=meat)

@@ -24,6 +24,12 @@ def error_table(errors: list[HeldOutError]) -> Section:
         for error in errors
         if error.left_out
     ]
+    remarks += [
+        f"{error.method} learns from other rows of the same {error.splits}, so it does not tell "
+        "how a new one would fare."
+        for error in errors
+        if error.splits
+    ]
     return Section("Error on rows that the model has not seen", cells=cells, remarks=remarks)
 
 

@@ -1,0 +1,104 @@
+"""The pass that clustered errors take: each cluster's score and, for CR2, its moments."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from leastwise.core.dd import Array
+from leastwise.core.groups import sorted_runs
+from leastwise.core.moments import Keys
+from leastwise.covariances.sandwich import pulls
+from leastwise.passes import projection
+from leastwise.passes.estimate import Estimate
+from leastwise.passes.keyed import KeyedSums
+from leastwise.passes.scored import Scored
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """For each column of clusters, the labels and their scores.
+
+    Two columns have a third set of scores, for the `cells` where they cross, which has a row of
+    label indices for each. `moments` are in the orthonormal basis, and are None past `most` labels.
+    """
+
+    labels: list[Sequence[str]]
+    sums: list[KeyedSums]
+    cells: Array | None
+    moments: Array | None
+    most: int
+
+    @classmethod
+    def of(cls, scored: Scored, most: int) -> Scores:
+        keys = [scored.rows.labels[name] for name in scored.fit.design.clusters]
+        groupings, cells = [(each.codes, len(each.labels)) for each in keys], None
+        if len(keys) == 2:
+            width = max(len(keys[1].labels), 1)
+            crossed = keys[0].codes.astype(np.int64) * width + keys[1].codes
+            present, codes = np.unique(crossed, return_inverse=True)
+            cells = np.array(np.divmod(present, width))
+            groupings.append((codes, len(present)))
+        pull = pulls(scored)
+        sums = [scored.sums_by(codes, count, pull) for codes, count in groupings]
+        moments = _moments(scored, keys[0]) if 0 < most >= len(keys[0].labels) else None
+        return cls([each.labels for each in keys], sums, cells, moments, most)
+
+    @property
+    def counts(self) -> list[int]:
+        return [*map(len, self.labels), *(() if self.cells is None else self.cells.shape[1:])]
+
+    def images(self, fit: Estimate, which: int) -> Iterator[Array]:
+        """One set of scores in the orthonormal basis, a run of columns at a time."""
+        basis = projection.orthonormal(fit.coding, fit.solution)
+        return (scores for _, scores in self.sums[which].images(basis))
+
+    def __add__(self, other: Scores) -> Scores:
+        joined = list(map(_joined, self.labels, other.labels))
+        labels, places = [each for each, _ in joined], [each for _, each in joined]
+        counts, cells, moments = list(map(len, labels)), None, None
+        if self.cells is not None and other.cells is not None:
+            theirs = np.array([at[codes] for at, codes in zip(places, other.cells, strict=True)])
+            cells, at = _joined_cells(self.cells, theirs, counts[1])
+            places, counts = [*places, at], [*counts, cells.shape[1]]
+        if self.moments is not None and other.moments is not None and counts[0] <= self.most:
+            moments = np.zeros((counts[0], *self.moments.shape[1:]))
+            moments[: len(self.moments)] = self.moments
+            moments[places[0]] += other.moments
+        sums = list(map(KeyedSums.plus, self.sums, other.sums, places, counts))
+        return Scores(labels, sums, cells, moments, self.most)
+
+
+def _joined(mine: Sequence[str], theirs: Sequence[str]) -> tuple[Sequence[str], Array]:
+    """Both lists of labels as one, ours first, and where theirs are in it."""
+    if mine == theirs:
+        return mine, np.arange(len(mine))
+    place = dict(zip(mine, range(len(mine)), strict=True))
+    places = np.array([place.setdefault(label, len(place)) for label in theirs], np.intp)
+    return list(place), places
+
+
+def _joined_cells(mine: Array, theirs: Array, width: int) -> tuple[Array, Array]:
+    ours, others = (cells[0] * width + cells[1] for cells in (mine, theirs))
+    _, at_ours, at_others = np.intersect1d(ours, others, assume_unique=True, return_indices=True)
+    new = np.ones(len(others), bool)
+    new[at_others] = False
+    places = len(ours) - 1 + np.cumsum(new)
+    places[at_others] = at_ours
+    return np.hstack([mine, theirs[:, new]]), places
+
+
+def _moments(scored: Scored, keys: Keys) -> Array:
+    size, (order, _) = len(scored.fit.solution.kept), sorted_runs(keys.codes)
+    moments, codes = np.zeros((len(keys.labels), size, size)), keys.codes[order]
+    ordered = scored.take(order)
+    for run, z in ordered.bases():
+        z *= np.sqrt(ordered.weights[run])
+        own = codes[run]
+        for start, stop in pairwise([0, *(np.flatnonzero(np.diff(own)) + 1).tolist(), len(own)]):
+            part = z[:, start:stop]
+            moments[own[start]] += part @ part.T
+    return moments
