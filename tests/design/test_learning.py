@@ -112,6 +112,11 @@ def test_update_keeps_the_knots_and_merge_refuses_other_ones():
         lw.merge(first, lw.fit(STAFF[61:], "y ~ ns(x, 2)"))
 
 
+def test_sum_coding_omits_the_last_level_of_a_declared_order():
+    fit = lw.fit(STAFF.cast({"g": pl.Enum(["c", "b", "a"])}), "y ~ C(g, Sum)")
+    assert list(fit.coefficients) == ["Intercept", "g[S.c]", "g[S.b]"]
+
+
 def test_sum_coding_refuses_a_new_level():
     fit = lw.fit(STAFF.filter(pl.col("g") != "c"), "y ~ C(g, Sum)")
     with pytest.raises(lw.LeastwiseError, match="g has a new level"):
@@ -206,6 +211,6 @@ def test_update_fills_with_the_first_mean():
 
 def test_imputing_keeps_every_house_in_ames(shared):
     (path,) = shared.rglob("ames*.csv")
-    fit = lw.fit(path, "SalePrice ~ . + C(HouseStyle)", impute="mean")
+    fit = lw.fit(path, target="SalePrice", impute="mean")
     assert fit.n == pl.scan_csv(path).select(pl.len()).collect().item()
     assert "rows_dropped" not in codes(fit)

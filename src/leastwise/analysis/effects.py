@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -57,7 +57,14 @@ def effects(shown: Disclosure, surface: Surface, most: int) -> Iterator[Effect]:
                 Difference(*pair, *map(defined, row))
                 for pair, row in zip(pairs, found, strict=True)
             ]
-        yield Effect(name, differences, partners(fit, name), step)
+        yield Effect(name, _without_fixed(differences), partners(fit, name), step)
+
+
+def _without_fixed(differences: list[Difference]) -> list[Difference]:
+    """What the formula fixes has no interval: an offset's part, or zero along a step's flat."""
+    loose = [replace(d, lower=None, upper=None) if d.lower == d.upper else d for d in differences]
+    pairs = zip(loose, differences, strict=True)
+    return [shown for shown, d in pairs if not d.lower == d.upper == 0] or loose
 
 
 def partners(fit: Result, name: str) -> list[str]:

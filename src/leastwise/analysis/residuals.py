@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from leastwise.engines.dataset import Dataset
 from leastwise.inference.prediction import beside, padded
 from leastwise.model.result import Result
@@ -20,7 +22,12 @@ _COLUMNS = ("fitted", "residual", "studentised", "leverage", "cooks_distance")
 
 
 def _table(scored: Scored) -> pl.DataFrame:
-    return padded(scored.rows, {name: getattr(scored, name) for name in _COLUMNS})
+    columns = {name: getattr(scored, name) for name in _COLUMNS}
+    if scored.fit.design.logged:
+        with np.errstate(over="ignore"):
+            columns["expected"] = np.exp(scored.fitted)
+            columns["percent"] = 100 * np.expm1(scored.residual)
+    return padded(scored.rows, columns)
 
 
 def _after_the_cells(scored: Scored) -> Any:
@@ -36,7 +43,8 @@ def residuals(fit: Result) -> Question[pl.DataFrame]:
 def write_residuals(fit: Result, dataset: Dataset, path: StrPath) -> Question[int]:
     """Every row and column of the data, with `residuals` after them. The answer is the rows."""
 
-    amounts = {} if fit.design.logged else dict.fromkeys(_COLUMNS[:2], fit.design.response)
+    in_units = ["expected"] if fit.design.logged else _COLUMNS[:2]
+    amounts = dict.fromkeys(in_units, fit.design.response)
 
     def write(frames: Iterator[pl.DataFrame]) -> int:
         return write_table(

@@ -42,12 +42,12 @@ def coding_notes(coding: Coding) -> Iterator[Problem]:
         if (rule := design.rule.get(name)) is None:
             continue
         if rule.min_rows:
-            rare = f"{name} with fewer than {counted(rule.min_rows, 'row')}"
-            message = f"There is no level of {rare}, so an unseen one has no pool to go to."
+            least = counted(rule.min_rows, "row")
+            message = f"No {name} has fewer than {least}, so there is no pool for an unseen one."
             for pool in (level for level in levels if level.key == OTHER):
                 message = (
-                    f"Levels of {rare} are pooled as {OTHER}, which has "
-                    f"{counted(pool.rows, 'row')} and also takes unseen levels."
+                    f"Each {name} with fewer than {least} is pooled in {OTHER}, which has "
+                    f"{counted(pool.rows, 'row')} and also takes unseen ones."
                 )
             yield Problem("pooled_levels", message, column=name)
         if rule.summed:
