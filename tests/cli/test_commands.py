@@ -19,7 +19,7 @@ PROGRAM = (sys.executable, "-m", "leastwise")
 def model(run):
     """y = 1 + 2x exactly, less 3 in group b."""
     Path("exact.csv").write_text("x,group,y\n1,a,3\n2,a,5\n4,a,9\n1,b,0\n3,b,4\n")
-    assert run("fit", "exact.csv", "--save", "model.json").err == "Wrote model.json.\n"
+    assert run("fit", "exact.csv", "--save", "model.json").err.startswith("Wrote model.json.")
     return "model.json"
 
 

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import warnings
 from functools import cached_property
-from typing import Any, Generic, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, cast
 
-from leastwise.errors import LeastwiseError, Problem
+from leastwise.errors import LeastwiseError, Option, Problem
 from leastwise.estimators.descent import Descent
 from leastwise.estimators.lasso import Lasso, Path
 from leastwise.model.notes import all_notes
@@ -14,6 +15,10 @@ from leastwise.model.result import Result, TermEstimate
 from leastwise.output import StrPath
 from leastwise.views import summary
 from leastwise.views.display import Displayed, Section
+
+if TYPE_CHECKING:
+    from leastwise.analysis.score import Score
+    from leastwise.model.groups import Groups
 
 Value = TypeVar("Value")
 
@@ -59,6 +64,7 @@ class Fit(Displayed):
     standard_errors = _OfResult[dict[str, float | None]]()
     terms = _OfResult[list[TermEstimate]]()
     ranges = _OfResult[dict[str, tuple[float, float]]]()
+    ranges_kind = _OfResult[Literal["textbook", "calibrated"]]()
     levels = _OfResult[dict[str, list[str]]]()
     baselines = _OfResult[dict[str, str]]()
     descent = _OfResult[Descent | None]()
@@ -111,17 +117,42 @@ class Fit(Displayed):
         return summary.as_dict(self._result, level)
 
     def predict(
-        self, data: Any, level: float | None = 0.95, *, weights: str | None = None, **reading: Any
+        self,
+        data: Any,
+        level: float | None = 0.95,
+        *,
+        weights: str | None = None,
+        unseen: Literal["error", "null"] = "error",
+        notes: bool = False,
+        **reading: Any,
     ) -> Any:
         """A table of `estimate`, `lower`, `upper`, `mean_lower`, `mean_upper` and `extrapolated`.
 
-        `lower` and `upper` are the range for one new case, whose weight is 1 unless `weights` names
-        a column. With `level=None` the ranges are left out, which is quicker.
+        `lower` and `upper` are the range for one new case, which has the mean weight unless
+        `weights` names a column. With `level=None` the ranges are left out, which is quicker.
+        With `unseen="null"`, a row with a level never seen gets nulls, not an error. With `notes`,
+        a column `note` says why a row has no estimate, or that it rests on one or two like rows.
         """
         from leastwise.inference.prediction import Predictor, predict
 
-        predictor = Predictor(self._result, level, weights)
+        predictor = Predictor(self._result, level, weights, unseen, notes)
         return predict(predictor, open_new_rows(self._result, data, reading))
+
+    def score(
+        self,
+        data: Any,
+        level: float = 0.95,
+        *,
+        unseen: Literal["error", "null"] = "error",
+        scheduler: Any = None,
+        **reading: Any,
+    ) -> Score:
+        """`n`, `rmse`, `mae`, `r_squared` and the ranges' `coverage`, on any rows with a target."""
+        from leastwise.analysis.score import score
+        from leastwise.views.score import ShownScore
+
+        dataset = open_new_rows(self._result, data, reading, scheduler)
+        return ShownScore.showing(score(self._result, dataset, level, unseen))
 
     def update(
         self, data: Any, *, where: str | None = None, scheduler: Any = None, **reading: Any
@@ -134,14 +165,23 @@ class Fit(Displayed):
             update(self._result, open_new_rows(self._result, data, reading, scheduler), where)
         )
 
-    def save(self, path: StrPath) -> None:
-        """Write the model as JSON, which `load` reads. It holds no rows."""
-        from leastwise.store.files import save
+    def save(self, path: StrPath, reveal: bool = False) -> None:
+        """Write the model as JSON, which `load` reads. It holds no rows.
 
-        save(self._result, path)
+        A group of one or two rows can be worked out from it. Unless you `reveal` them, that is an
+        error for a model of pay, and a warning for any other.
+        """
+        save_or_warn(self._result, path, reveal)
 
     def sections(self) -> list[Section]:
         return summary.sections(self._result)
+
+
+def save_or_warn(fitted: Result | Groups, path: StrPath, reveal: bool) -> None:
+    from leastwise.store.files import save
+
+    if note := save(fitted, path, reveal=Option("reveal", bool(reveal))):
+        warnings.warn(note.message, stacklevel=3)
 
 
 def result_of(fit: object) -> Result:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
-from leastwise.api.fit import Fit
+from leastwise.api.fit import Fit, save_or_warn
 from leastwise.api.fitting import takes_spec
 from leastwise.engines.dataset import Request
 from leastwise.engines.opening import open_dataset
@@ -59,18 +59,23 @@ class GroupFits(Displayed, Mapping[str, Fit]):
         return pl.DataFrame(rows, schema | {"n": int, "r_squared": float}, orient="row")
 
     def predict(
-        self, data: Any, level: float | None = 0.95, *, weights: str | None = None, **reading: Any
+        self,
+        data: Any,
+        level: float | None = 0.95,
+        *,
+        weights: str | None = None,
+        unseen: Literal["error", "null"] = "error",
+        notes: bool = False,
+        **reading: Any,
     ) -> Any:
         """As `Fit.predict`, each row by its own group's fit; null if that group has none."""
-        predictor = GroupPredictor(self._fits, level, weights)
+        predictor = GroupPredictor(self._fits, level, weights, unseen, notes)
         dataset = open_dataset(data, for_new_rows(self._fits.options, reading))
         return dataset.table_of(Request(predictor.columns), predictor)
 
-    def save(self, path: StrPath) -> None:
+    def save(self, path: StrPath, reveal: bool = False) -> None:
         """Write every group's model to one JSON file, which `load_groups` reads."""
-        from leastwise.store.files import save
-
-        save(self._fits, path)
+        save_or_warn(self._fits, path, reveal)
 
     def to_dict(self, level: float = 0.95) -> dict[str, Any]:
         return groups.as_dict(self._fits, level)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from leastwise.cli import console
 from leastwise.cli.cases import one_case, typed_cases
+from leastwise.cli.models import saving, show_groups
 from leastwise.cli.options import (
     AsJson,
     Cases,
@@ -14,6 +15,7 @@ from leastwise.cli.options import (
     Model,
     Reading,
     Reveal,
+    RevealInModel,
     Save,
     opened,
     option,
@@ -54,6 +56,7 @@ class Outputs:
     save: Save = None
     report: Annotated[str | None, option(value="HTML", help="Write a report to share.")] = None
     reveal: Reveal = False
+    reveal_in_model: RevealInModel = False
     residuals: Annotated[
         str | None, option(value="FILE", help="Write each row with its residual and leverage.")
     ] = None
@@ -88,7 +91,7 @@ def fit(
       leastwise fit pay.xlsx -f "log(Salary) ~ Years + C(Level)" --se HC3 --report pay.html
       leastwise fit scores.csv --solver gd --learning-rate 0.0001 --iterations 100000
     """
-    from leastwise.inference.entered import predict_case
+    from leastwise.inference.entered import case_names, predict_case
     from leastwise.model.fitting import plan
     from leastwise.spec.values import checked_level
     from leastwise.views import summary, terminal
@@ -99,7 +102,7 @@ def fit(
     with opened(files, reading, model.scheduler) as dataset:
         outputs.refuse_clashes(dataset.table.inputs)
         planned = plan(dataset, model.spec())
-        predictors = planned.encoder.design.predictors
+        predictors = case_names(planned.encoder.design)
         typed = typed_cases(predict, predictors)
         reported = None if outputs.report is None else one_case(predict, predictors)
         fitted = planned.solve()
@@ -109,13 +112,14 @@ def fit(
         cases = [predict_case(fitted, values, level) for values in typed]
         more, sections = _answer_extras(fitted, dataset, found, model, extras, level)
         written = _write(fitted, dataset, found, outputs, reported, level)
-    if as_json:
-        predictions = {"predictions": [case.to_dict() for case in cases]} if cases else {}
-        console.show_json(summary.as_dict(fitted, level) | predictions | more)
-    else:
-        console.show([*terminal.fit_sections(fitted, cases, level), *sections])
-    if written:
-        console.say(f"Wrote {listing(written)}.")
+    with saving(fitted, outputs.save, dataset.table.inputs, outputs.reveal_in_model):
+        if as_json:
+            predictions = {"predictions": [case.to_dict() for case in cases]} if cases else {}
+            console.show_json(summary.as_dict(fitted, level) | predictions | more)
+        else:
+            console.show([*terminal.fit_sections(fitted, cases, level), *sections])
+        if written:
+            console.say(f"Wrote {listing(written)}.")
     return None
 
 
@@ -201,17 +205,13 @@ def _write(
     case: dict[str, str] | None,
     level: float,
 ) -> list[str]:
-    if outputs.save is not None:
-        from leastwise.store.files import save
-
-        save(fitted, outputs.save, dataset.table.inputs)
     if outputs.report is not None:
         from leastwise.views.figures.scene import Scene
         from leastwise.views.report import write_report
 
         scene = Scene(fitted, dataset, case, level, outputs.reveal, found["inspection"])
         write_report(scene, outputs.report, outputs.reveal)
-    return [path for path in (outputs.save, outputs.residuals, outputs.report) if path is not None]
+    return [path for path in (outputs.residuals, outputs.report) if path is not None]
 
 
 def _fit_groups(
@@ -225,9 +225,7 @@ def _fit_groups(
     extras: Extras,
     as_json: bool,
 ) -> None:
-    from leastwise.cli.models import show_groups
     from leastwise.model.groups import run_by_group
-    from leastwise.store.files import save
 
     asked = vars(extras) | {"report": outputs.report, "residuals": outputs.residuals}
     if unfit := [f"--{name}" for name, value in asked.items() if value]:
@@ -238,7 +236,5 @@ def _fit_groups(
     with opened(files, reading, model.scheduler) as dataset:
         outputs.refuse_clashes(dataset.table.inputs)
         fits = run_by_group(dataset, model.spec(by=by))
-    show_groups(fits, predict, level, as_json)
-    if outputs.save is not None:
-        save(fits, outputs.save, dataset.table.inputs)
-        console.say(f"Wrote {outputs.save}.")
+    with saving(fits, outputs.save, dataset.table.inputs, outputs.reveal_in_model):
+        show_groups(fits, predict, level, as_json)

@@ -2,7 +2,8 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from glob import glob
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 import leastwise as lw
+from leastwise import errors
 from leastwise.cli import console
 from leastwise.cli.cases import typed_cases
 from leastwise.cli.options import (
@@ -19,6 +21,7 @@ from leastwise.cli.options import (
     ModelFile,
     Reading,
     Reveal,
+    RevealInModel,
     Save,
     Scheduler,
     option,
@@ -28,6 +31,8 @@ from leastwise.output import Input
 from leastwise.wording import counted, listing
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from leastwise.engines.dataset import Dataset
     from leastwise.inference.prediction import Predicts
     from leastwise.model.groups import Groups
@@ -47,14 +52,19 @@ def predict(
     ] = None,
     as_json: AsJson = False,
     weights: Annotated[
-        str | None, option(value="COLUMN", help="Each row's weight, for its range; default 1.")
+        str | None,
+        option(value="COLUMN", help="Each row's weight; or a typed case's, as a number."),
     ] = None,
+    unseen: Annotated[
+        str, option(value="null|error", help="For a row with a level never seen; default null.")
+    ] = "null",
     scheduler: Scheduler = None,
     reading: Reading,
 ) -> None:
     """Estimate a case, or every row of a file, from a saved model.
 
-    With a file and no -o, the rows are printed as CSV.
+    With a file and no -o, the rows are printed as CSV. A last column, note, says why a row has no
+    estimate.
 
     \b
     Examples:
@@ -62,7 +72,7 @@ def predict(
       leastwise predict pay.json candidates.xlsx -o offers.xlsx
     """
     from leastwise.engines.opening import open_dataset
-    from leastwise.inference.entered import predict_case
+    from leastwise.inference.entered import case_names, predict_case
     from leastwise.inference.groups import GroupPredictor
     from leastwise.inference.prediction import Predictor
     from leastwise.model.opening import for_new_rows, open_new_rows
@@ -76,12 +86,12 @@ def predict(
         with console.quiet_workers(scheduler):
             if isinstance(fitted, Result):
                 dataset = open_new_rows(fitted, given, reading.given, scheduler)
-                predictor = Predictor(fitted, level, weights)
+                predictor = Predictor(fitted, level, weights, unseen, notes=True)
             else:
                 dataset = open_dataset(
                     given, for_new_rows(fitted.options, reading.given), scheduler
                 )
-                predictor = GroupPredictor(fitted, level, weights)
+                predictor = GroupPredictor(fitted, level, weights, unseen, notes=True)
         return _predict_rows(
             predictor, dataset, Path(model), fitted.design.response, output, as_json
         )
@@ -89,13 +99,17 @@ def predict(
         raise LeastwiseError(
             f"Give {listing(files)} or NAME=VALUE, not both. A file needs every predictor's column."
         )
-    if output is not None or weights is not None:
-        raise LeastwiseError(
-            "-o and --weights are for a file of rows. Give one, or leave them out."
-        )
+    if output is not None:
+        raise LeastwiseError("-o is for a file of rows. Give one, or leave it out.")
+    if weights is not None:
+        if fitted.design.weights is None:
+            raise LeastwiseError(
+                "The model has no weights, so a case has none. Leave out --weights."
+            )
+        given = [*given, f"{fitted.design.weights}={weights}"]
     if not isinstance(fitted, Result):
         return show_groups(fitted, given, level, as_json, coefficients=False)
-    typed = typed_cases(given, fitted.design.predictors) or [{}]
+    typed = typed_cases(given, case_names(fitted.design)) or [{}]
     cases = [predict_case(fitted, values, level) for values in typed]
     if as_json:
         return console.show_json({"predictions": [case.to_dict() for case in cases]})
@@ -119,17 +133,30 @@ def _predict_rows(
     from leastwise.inference.prediction import RANGES, with_predictions
     from leastwise.tables.writing import copied_columns, write_csv, write_table
 
+    missed: list[int] = []
+
+    def counting(frames: Iterator["pl.DataFrame"], estimates: int) -> Iterator["pl.DataFrame"]:
+        missed.clear()
+        for frame in frames:
+            missed.append(frame.to_series(estimates).null_count())
+            yield frame
+
+    def beside_the_cells() -> Iterator["pl.DataFrame"]:
+        return counting(with_predictions(predictor, dataset), len(dataset.table.names))
+
     if output is not None:
         with console.progress(dataset):
-            frames = with_predictions(predictor, dataset)
+            frames = beside_the_cells()
             columns = copied_columns(dataset.table, dict.fromkeys(["estimate", *RANGES], response))
             rows = write_table(frames, output, [model, *dataset.table.inputs], columns)
         console.say(f"Wrote {counted(rows, 'row')} to {output}.")
     if as_json:
-        _stream_json(dataset.map(Request(predictor.columns), predictor))
+        _stream_json(counting(dataset.map(Request(predictor.columns), predictor), 0))
     elif output is None:
         with console.polars_output() as stream:
-            write_csv(with_predictions(predictor, dataset), stream)
+            write_csv(beside_the_cells(), stream)
+    if count := sum(missed):
+        console.say(f"No estimate for {counted(count, 'row')}: the column note says why.")
 
 
 def _stream_json(frames: Any) -> None:
@@ -148,10 +175,11 @@ def show_groups(
     coefficients: bool = True,
 ) -> None:
     """The groups' fits, and a typed case's estimate in its own group, or else in every group."""
+    from leastwise.inference.entered import case_names
     from leastwise.inference.groups import group_cases
     from leastwise.views import groups
 
-    typed = typed_cases(pairs, [*fits.design.predictors, fits.by])
+    typed = typed_cases(pairs, [*case_names(fits.design), fits.by])
     cases = []
     for values in typed or ([] if coefficients else [{}]):
         cases += group_cases(fits, values, level)
@@ -186,6 +214,7 @@ def update(
     files: Files,
     *,
     save: Save = None,
+    reveal_in_model: RevealInModel = False,
     as_json: AsJson = False,
     where: Annotated[
         str | None, option("--where", value="CONDITION", help="Add only the rows that meet it.")
@@ -208,12 +237,13 @@ def update(
         dataset = open_new_rows(fitted, files, reading.given, scheduler)
     with console.progress(dataset):
         fitted = combine.update(fitted, dataset, where)
-    _finish(fitted, save, [model, *dataset.table.inputs], as_json)
+    _finish(fitted, save, reveal_in_model, [model, *dataset.table.inputs], as_json)
 
 
 def merge(
     models: Annotated[list[str], Argument(metavar="MODEL", help="Saved fits of one formula.")],
     save: Save = None,
+    reveal_in_model: RevealInModel = False,
     as_json: AsJson = False,
 ) -> None:
     """Combine models fitted apart into the fit on all their rows.
@@ -228,19 +258,37 @@ def merge(
     resolved = [Path(model).resolve() for model in models]
     if twice := [model for at, model in enumerate(models) if resolved[at] in resolved[:at]]:
         raise LeastwiseError(f"{listing(twice)} is given twice, so its rows would count twice.")
-    _finish(combine.merge(list(map(load, models))), save, models, as_json)
+    _finish(combine.merge(list(map(load, models))), save, reveal_in_model, models, as_json)
 
 
-def _finish(fitted: "Result", path: str | None, inputs: Sequence[Input], as_json: bool) -> None:
-    from leastwise.store.files import save
+def _finish(
+    fitted: "Result", path: str | None, reveal: bool, inputs: Sequence[Input], as_json: bool
+) -> None:
     from leastwise.views.summary import as_dict
     from leastwise.views.terminal import fit_sections
 
-    if path is not None:
-        save(fitted, path, inputs)
-    if as_json:
-        console.show_json(as_dict(fitted))
-    else:
-        console.show(fit_sections(fitted, [], 0.95))
-    if path is not None:
-        console.say(f"Wrote {path}.")
+    with saving(fitted, path, inputs, reveal):
+        if as_json:
+            console.show_json(as_dict(fitted))
+        else:
+            console.show(fit_sections(fitted, [], 0.95))
+
+
+@contextmanager
+def saving(
+    fitted: "Result | Groups", path: str | None, inputs: Iterable[Input], reveal: bool
+) -> Iterator[None]:
+    """Save, and show the fit inside. One that would give away pay is shown, and then refused."""
+    if path is None:
+        yield
+        return
+    from leastwise.store.files import save
+
+    try:
+        note = save(fitted, path, inputs, errors.Option("reveal_in_model", reveal))
+    except LeastwiseError as error:
+        if error.problem.code == "reveals_pay":
+            yield
+        raise
+    yield
+    console.say(f"Wrote {path}." + ("" if note is None else f" {note.message}"))

@@ -38,7 +38,10 @@ Cases = Annotated[
 Level = Annotated[float, Option("--level", metavar="SHARE", help="What the ranges should cover.")]
 AsJson = Annotated[bool, option("--json", help="Print JSON, for programs.")]
 AsMarkdown = Annotated[bool, option("--markdown", help="Print Markdown.")]
-Reveal = Annotated[bool, option("--reveal", help="Show levels with fewer than three rows too.")]
+Reveal = Annotated[bool, option("--reveal", help="Show groups of fewer than three rows too.")]
+RevealInModel = Annotated[
+    bool, option("--reveal-in-model", help="Save a pay model even if it shows one person's pay.")
+]
 Save = Annotated[str | None, option("--save", value="MODEL", help="Save the model as JSON.")]
 Scheduler = Annotated[
     str | None,

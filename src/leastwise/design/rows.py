@@ -92,6 +92,8 @@ class Encoder:
     precise: bool = False
     selection: Selection = EVERYTHING
     by: Column | None = None
+    #: Whether a term with no value, such as the log of zero, is left for the caller to find.
+    lenient: bool = False
 
     @cached_property
     def columns(self) -> list[Column]:
@@ -145,7 +147,8 @@ class Encoder:
         offset: Array | float = 0.0
         if design.offset is not None:
             offset = inputs.values(design.offset)
-            need_defined(offset, describe(design.offset), (design.offset,), inputs, block, used)
+            if not self.lenient:
+                need_defined(offset, describe(design.offset), (design.offset,), inputs, block, used)
         columns, weights = self._columns(block, used, inputs), self._weights(block, used)
         return Rows(block, used, columns, factors, weights, labels, dropped, offset)
 
@@ -160,7 +163,7 @@ class Encoder:
             arrays = [block.matrix, *block.vectors[: self.fitting]]
             return Columns([array[used] for array in arrays], inputs.height)
         columns = layout.columns(inputs, self.fitting, self.precise)
-        for index in compress(range(columns.width), layout.computed):
+        for index in compress(range(columns.width), () if self.lenient else layout.computed):
             pieces = tuple(expression for expression, _ in layout.monomials[index])
             need_defined(columns.panels[index - 1], layout.name(index), pieces, inputs, block, used)
         return columns

@@ -8,12 +8,15 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from math import inf
 from typing import Any
 
 from leastwise.core.distributions import defined
 from leastwise.design.coding import find_level
+from leastwise.design.terms import Design
 from leastwise.errors import LeastwiseError, Problem
 from leastwise.inference.prediction import RANGES, Predictor
+from leastwise.inference.small_groups import FEWEST_ROWS
 from leastwise.model.result import Result
 from leastwise.tables import Column, open_table
 from leastwise.tables.column import normalised
@@ -33,9 +36,19 @@ class Case:
     mean_lower: float | None
     mean_upper: float | None
     extrapolated: bool
+    #: The fitted rows in its smallest group, if that has fewer than three.
+    like_rows: int | None = None
+    weight: float | None = None
 
     def to_dict(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("estimate", *RANGES, "extrapolated")}
+        known = {name: getattr(self, name) for name in ("estimate", *RANGES, "extrapolated")}
+        return known if self.like_rows is None else known | {"like_rows": self.like_rows}
+
+
+def case_names(design: Design) -> list[str]:
+    """What a case may be given: each predictor, and a weight under the weights' own name."""
+    names = [*design.predictors, *design.absorbed, design.weights]
+    return list(dict.fromkeys(filter(None, names)))
 
 
 def predict_case(fit: Result, typed: Mapping[str, Any], level: float = 0.95) -> Case:
@@ -56,12 +69,16 @@ def _case(fit: Result, typed: Mapping[str, Any], level: float) -> Case:
         extra = [name for name in typed if normalised(name) not in map(normalised, needed)]
         stray = f" It has no predictor called {listing(extra)}." if extra else ""
         raise LeastwiseError(f"The model needs a value for {listing(absent, 10)}.{stray}")
-    predictor = Predictor(fit, level)
+    weighed = fit.design.weights if normalised(fit.design.weights or "\0") in given else None
+    predictor = Predictor(fit, level, weighed)
     row = {name: [value] for name, value in typed.items()} or {"": [0.0]}
     (block,) = open_table(row, fit.provenance.options.of_cells()).blocks(predictor.columns)
     rows = predictor.encoder(block)
     if blank := list(rows.dropped.missing):
         raise LeastwiseError(f"The value for {listing(blank)} is blank or missing. Give one.")
+    weight = None if weighed is None else float(block.numbers[weighed][0])
+    if weight is not None and not 0 < weight < inf:
+        raise LeastwiseError(f"{weighed} is the case's weight, and must be above zero.")
     values, outside, _ = predictor.of_rows(rows)
     estimate, *ranges = map(defined, values[:, 0])
     if estimate is None:
@@ -72,7 +89,9 @@ def _case(fit: Result, typed: Mapping[str, Any], level: float) -> Case:
     }
     tile = rows.columns.tile()[0]
     numbers = {name: float(tile[at, 0]) for name, at in fit.design.layout.raw.items()}
-    return Case(numbers, levels, level, estimate, *ranges, bool(outside[0]))  # type: ignore[arg-type, call-arg]
+    like = int(predictor.like_rows(rows)[0])
+    cautions = bool(outside[0]), like if like < FEWEST_ROWS else None
+    return Case(numbers, levels, level, estimate, *ranges, *cautions, weight)  # type: ignore[arg-type, call-arg]
 
 
 def _as_typed(problem: Problem, fit: Result, typed: Mapping[str, Any]) -> str | None:

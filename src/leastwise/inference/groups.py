@@ -12,8 +12,16 @@ from leastwise.design.keys import members
 from leastwise.design.rows import Encoder
 from leastwise.errors import LeastwiseError
 from leastwise.inference.entered import Case, predict_case
-from leastwise.inference.prediction import Predictor, padded, value_names, weight_columns
+from leastwise.inference.prediction import (
+    Predictor,
+    is_lenient,
+    padded,
+    value_names,
+    weight_columns,
+)
+from leastwise.inference.row_notes import RowNotes, no_level
 from leastwise.model.groups import Groups
+from leastwise.model.result import Result
 from leastwise.tables import Block
 
 if TYPE_CHECKING:
@@ -34,24 +42,48 @@ def group_cases(fits: Groups, typed: Mapping[str, str], level: float) -> list[tu
 class GroupPredictor:
     """Turns a block into a table of predictions, each row's from its own group's fit."""
 
-    def __init__(self, fits: Groups, level: float | None, weights: str | None = None) -> None:
-        self.fits, self.level, self.weights = fits, level, weights
-        self.encoder = Encoder(fits.design, fitting=False, by=fits.column)
+    def __init__(
+        self,
+        fits: Groups,
+        level: float | None,
+        weights: str | None = None,
+        unseen: str = "error",
+        notes: bool = False,
+    ) -> None:
+        self.fits, self.level, self.notes, self.lenient = fits, level, notes, is_lenient(unseen)
+        self.options = weights, unseen
+        self.encoder = Encoder(fits.design, fitting=False, by=fits.column, lenient=self.lenient)
         self.columns = self.encoder.columns + weight_columns(fits.design, weights)
         self.known = [Level(fits.column.key(name), name, 0) for name in [*fits, *fits.failures]]
         self.labels = {group.key: group.label for group in self.known}
 
     def __call__(self, block: Block) -> pl.DataFrame:
-        rows, names, by = self.encoder(block), value_names(self.level), self.fits.by
+        rows, names = self.encoder(block), value_names(self.level)
         values = np.full((len(names), rows.columns.height), np.nan)
         outside, fitted = np.zeros((2, rows.columns.height), bool)
-        for key, picked in members(rows.labels[by]):
+        notes, positions = RowNotes(block) if self.notes else None, rows.positions
+        if notes is not None:
+            notes.add_blanks(rows, self.encoder.columns)
+        for key, picked in members(rows.labels[self.fits.by]):
+            if isinstance(fit := self._fit(key, block), Result):
+                predictor = Predictor(fit, self.level, *self.options)
+                own, found = predictor.noted(rows.take(picked), notes)
+                at = positions.searchsorted(own.positions)
+                values[:, at], outside[at], fitted[at] = found.values, found.outside, True
+            elif notes is not None:
+                notes.add(positions[picked], fit)
+        columns = dict(zip(names, values[:, fitted], strict=True), extrapolated=outside[fitted])
+        frame = padded(rows.take(np.flatnonzero(fitted)), columns)
+        return frame if notes is None else frame.with_columns(notes.series())
+
+    def _fit(self, key: str, block: Block) -> Result | str:
+        """The group's fit, or why it has none."""
+        by = self.fits.by
+        try:
             label = self.labels.get(key) or self.known[find_level(by, key, self.known)].label
-            if label not in self.fits.failures:
-                predictor = Predictor(self.fits[label], self.level, self.weights)
-                values[:, picked], outside[picked], _ = predictor.of_rows(rows.take(picked))
-                fitted[picked] = True
-        columns = dict(zip(names, values[:, fitted], strict=True))
-        return padded(
-            rows.take(np.flatnonzero(fitted)), columns | {"extrapolated": outside[fitted]}
-        )
+        except LeastwiseError:
+            if not self.lenient:
+                raise
+            typed = block.cleaning.spellings(by).get(key, key)
+            return no_level(by, typed, list(self.labels.values()))
+        return f"{label} has no fit." if label in self.fits.failures else self.fits[label]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from itertools import pairwise, starmap
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
@@ -16,8 +17,16 @@ from leastwise.design.rows import Encoder, Rows
 from leastwise.design.specify import column_name
 from leastwise.design.terms import Design
 from leastwise.engines.dataset import Dataset, Request
-from leastwise.errors import LeastwiseError
+from leastwise.errors import LeastwiseError, Option
 from leastwise.inference.reach import Reach, Spreads
+from leastwise.inference.row_notes import (
+    BELOW_ZERO,
+    RowNotes,
+    rests_on,
+    with_defined_terms,
+    with_known_levels,
+)
+from leastwise.inference.small_groups import FEWEST_ROWS, Grouping, like_rows, thin_groupings
 from leastwise.model.calibrating import level_keys
 from leastwise.model.result import Result
 from leastwise.passes import projection
@@ -36,6 +45,14 @@ _Run = tuple[slice, Array, Spreads, Array]
 
 def value_names(level: float | None) -> list[str]:
     return ["estimate", *(() if level is None else RANGES)]
+
+
+def is_lenient(unseen: object) -> bool:
+    """Whether a row that the model cannot take gets a null, and not an error."""
+    if unseen not in ("error", "null"):
+        choices = Option("unseen", "error"), " or ", Option("unseen", "null")
+        raise LeastwiseError("Give ", *choices, f", not {unseen!r}.")
+    return unseen == "null"
 
 
 def weight_columns(design: Design, name: str | None) -> list[Column]:
@@ -59,12 +76,22 @@ class Predicts(Protocol):
 
 
 class Predictor:
-    """Turns a block into a table of predictions, one for each of its rows."""
+    """Turns a block into a table of predictions, one for each of its rows.
 
-    def __init__(self, fit: Result, level: float | None, weights: str | None = None) -> None:
+    With `notes`, a last column says why a row has no estimate, or why to be wary of it.
+    """
+
+    def __init__(
+        self,
+        fit: Result,
+        level: float | None,
+        weights: str | None = None,
+        unseen: str = "error",
+        notes: bool = False,
+    ) -> None:
         weights = None if weights is None else column_name("weights", weights)
-        self.fit, self.weights = fit, weights
-        self.encoder = Encoder(fit.design, fitting=False)
+        self.fit, self.weights, self.lenient, self.notes = fit, weights, is_lenient(unseen), notes
+        self.encoder = Encoder(fit.design, fitting=False, lenient=self.lenient)
         self.columns = self.encoder.columns + weight_columns(fit.design, weights)
         self.names = value_names(level)
         reach = None if level is None else Reach(fit, level)
@@ -88,16 +115,45 @@ class Predictor:
 
     def __call__(self, block: Block) -> pl.DataFrame:
         # A gap shows in the estimate, so the values are looked at only if there is one.
-        rows = self.encoder.unchecked(block) if self.weights is None else None
+        rows = None if self.weights or self.notes else self.encoder.unchecked(block)
         found = None if rows is None else self.of_rows(rows)
-        if (
-            rows is None
-            or found is None
-            or not (found.finite or np.isfinite(found.values[0]).all())
-        ):
-            found = self.of_rows(rows := self.encoder(block))
+        if rows is not None and found and (found.finite or np.isfinite(found.values[0]).all()):
+            return self._table(rows, found)
+        rows, notes = self.encoder(block), RowNotes(block) if self.notes else None
+        if notes is not None:
+            notes.add_blanks(rows, self.encoder.columns)
+        frame = self._table(*self.noted(rows, notes))
+        return frame if notes is None else frame.with_columns(notes.series())
+
+    def _table(self, rows: Rows, found: Predictions) -> pl.DataFrame:
         columns = dict(zip(self.names, found.values, strict=True), extrapolated=found.outside)
         return padded(rows, columns, found.finite)
+
+    def screened(self, rows: Rows, notes: RowNotes | None) -> Rows:
+        """The rows that can be given an estimate, if the others are not to be an error."""
+        if not self.lenient:
+            return rows
+        return with_defined_terms(
+            self.fit.coding, with_known_levels(self.fit.coding, rows, notes), notes
+        )
+
+    def noted(self, rows: Rows, notes: RowNotes | None) -> tuple[Rows, Predictions]:
+        found = self.of_rows(rows := self.screened(rows, notes))
+        if notes is not None:
+            positions, like = rows.positions, self.like_rows(rows)
+            notes.add(positions[~np.isfinite(found.values[0])], "The estimate is too large.")
+            notes.add(positions[self.floored & (found.values[0] < 0)], BELOW_ZERO)
+            few = like < FEWEST_ROWS
+            notes.add_each(positions[few], like[few], map(rests_on, range(FEWEST_ROWS)))
+        return rows, found
+
+    @cached_property
+    def _thin(self) -> list[Grouping]:
+        return thin_groupings(self.fit)
+
+    def like_rows(self, rows: Rows) -> Array:
+        """The fitted rows in each one's smallest group, where that is under three."""
+        return like_rows(self.fit, self._thin, rows)
 
     def of_rows(self, rows: Rows) -> Predictions:
         height = rows.columns.height
@@ -136,29 +192,21 @@ class Predictor:
 
     def _by_chunks(self, rows: Rows, window: slice, weights: Array) -> Iterator[_Run]:
         reach = self.reach
+        sizes = reach.calibration.sizes if reach and reach.calibration else None
+        effects = sizes.of_levels(self._levels(rows, window)) if sizes else 0.0
+        effects = np.broadcast_to(effects, window.stop - window.start)
         lengths = None if self.lengths is None else self.lengths.of(rows, window)
-        calibration = reach and reach.calibration
-        effects = calibration and calibration.sizes.of_levels(self._levels(rows, window))
         for run, tile, image in self.image.chunks(rows, window):
-            within, directions = slice(run.start - window.start, run.stop - window.start), image[1:]
-            leverage = (
-                np.einsum("ij,ij->j", directions, directions)
-                if lengths is None
-                else lengths[within]
-            )
+            within, basis = slice(run.start - window.start, run.stop - window.start), image[1:]
+            leverage = np.einsum("ij,ij->j", basis, basis) if lengths is None else lengths[within]
             spreads = Spreads(leverage, weights[run])
             if reach and reach.needs_directions:
-                spreads.directions = directions
-            if calibration:
-                own = effects[within] if isinstance(effects, np.ndarray) else 0.0
+                spreads.directions = basis
+            if sizes is not None:
                 estimates = rows.with_offset(image[0], run)
-                spreads.log_sizes = calibration.sizes.given_effects(tile[1:], estimates, own)
-            yield (
-                run,
-                image[0],
-                spreads,
-                np.logical_or.reduce((tile < self.low) | (tile > self.high)),
-            )
+                spreads.log_sizes = sizes.given_effects(tile[1:], estimates, effects[within])
+            outside = np.logical_or.reduce((tile < self.low) | (tile > self.high))
+            yield run, image[0], spreads, outside
 
     def _levels(self, rows: Rows, window: slice) -> dict[str, Keys]:
         known = level_keys(self.fit.coding, rows)

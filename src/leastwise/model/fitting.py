@@ -39,6 +39,7 @@ from leastwise.passes.sample import Sample, Sampler, sampler_for
 from leastwise.passes.steps import Answer, Question
 from leastwise.spec.reading import DEFAULTS
 from leastwise.spec.request import Spec
+from leastwise.tables import Block
 from leastwise.tables.formats.arrays import ArrayTable
 from leastwise.wording import listing
 
@@ -157,7 +158,8 @@ class Plan:
         fit = solved(evidence, estimator, self.covariance)
         if fit is None or gathered.sample is None or not self.calibrates:
             return fit
-        return replace(fit, ranger=ranging_of(fit, gathered.sample.rows.block))
+        sample = gathered.sample.rows.block
+        return replace(fit, ranger=ranging_of(fit, sample), rows_at_high=_rows_at_high(fit, sample))
 
     def labels(self, gathered: Gathered) -> Labels:
         design, labels = self.encoder.design, {}
@@ -200,6 +202,13 @@ def _extremes(design: Design, moments: Moments) -> dict[str, tuple[float, float]
 def refined(fit: Result) -> Question[Result]:
     estimator, solution = yield from fit.estimator.refined(fit)
     return replace(fit, estimator=estimator, solution=solution)
+
+
+def _rows_at_high(fit: Result, sample: Block) -> dict[int, int]:
+    if fit.design.weights is None or sample.height < fit.n:
+        return {}
+    numbers = Encoder(fit.design)(sample).columns.tile()[0]
+    return dict(enumerate((numbers == numbers.max(axis=1, keepdims=True)).sum(axis=1).tolist()))
 
 
 def with_errors(fit: Result) -> Question[Result]:

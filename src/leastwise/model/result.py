@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from math import isfinite, log, pi, sqrt
 from typing import Literal
@@ -43,6 +44,8 @@ class Result(Estimate):
     covariance: Covariance
     #: One of many groups defers it, since most are never asked for a range.
     ranger: Ranging | Deferred = TEXTBOOK
+    #: By numeric column, the rows at its greatest value, where weights keep moments from telling.
+    rows_at_high: Mapping[int, int] = field(default_factory=dict)
 
     @property
     def ranging(self) -> Ranging:

@@ -8,13 +8,15 @@ from pathlib import Path
 
 import msgspec
 
-from leastwise.errors import LeastwiseError, Option
+from leastwise.errors import LeastwiseError, Option, Problem
 from leastwise.model.groups import Groups
 from leastwise.model.result import Result
 from leastwise.output import Input, StrPath, atomic
 from leastwise.store import documents, migration, version1
 from leastwise.store import version2 as saved
+from leastwise.store.guard import disclosure
 
+_GUARDED = Option("reveal", False)
 _ADVICE = "Use a file in which Leastwise saved a model."
 
 
@@ -25,7 +27,10 @@ class _Header(msgspec.Struct):
     version: int = 0
 
 
-def save(fitted: Result | Groups, path: StrPath, inputs: Iterable[Input] = ()) -> None:
+def save(
+    fitted: Result | Groups, path: StrPath, inputs: Iterable[Input] = (), reveal: Option = _GUARDED
+) -> Problem | None:
+    """Returns a note if the file shows small groups. `reveal` is the option as it was given."""
     # A fit does not know its source, so this is what keeps it from replacing its own data.
     target = _path(path)
     is_other = target.suffix.lower() != ".json" and target.is_file() and target.stat().st_size
@@ -33,11 +38,13 @@ def save(fitted: Result | Groups, path: StrPath, inputs: Iterable[Input] = ()) -
         raise LeastwiseError(
             f"{path} exists and is not a model, and would be lost. Choose another name."
         )
+    note = disclosure(fitted, reveal)
     text = saved.encode(
         documents.of_result(fitted) if isinstance(fitted, Result) else documents.of_groups(fitted)
     )
     with atomic(path, inputs) as scratch:
         scratch.write_bytes(text + b"\n")
+    return note
 
 
 def load(path: StrPath) -> Result:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from leastwise.inference.entered import Case
+from leastwise.inference.row_notes import BELOW_ZERO, rests_on
 from leastwise.model.result import Result
 from leastwise.wording import counted, listing
 
@@ -11,7 +12,10 @@ def case_in_words(fit: Result, case: Case) -> str:
     """`Years = 12 and Department = Sales`."""
     column = fit.design.column
     values = {name: column[name].show(value) for name, value in case.numbers.items()} | case.levels
-    return listing([f"{name} = {values[name]}" for name in fit.design.predictors], 8)
+    given = [f"{name} = {values[name]}" for name in fit.design.predictors]
+    if case.weight is not None and fit.design.weights not in values:
+        given.append(f"a weight of {case.weight:g}")
+    return listing(given, 8)
 
 
 def estimate_sentence(fit: Result, case: Case) -> str:
@@ -28,7 +32,8 @@ def range_sentences(fit: Result, case: Case) -> list[str]:
         return ["This model can give no range; its notes say why."]
     sentences = [
         f"One such case should fall between {show(case.lower)} and {show(case.upper)}, "
-        f"{100 * case.level:g}% of the time."
+        f"{100 * case.level:g}% of the time.",
+        kind_of_range(fit),
     ]
     if case.mean_lower is not None and case.mean_upper is not None:
         middle = "median" if fit.design.logged else "average"
@@ -37,8 +42,24 @@ def range_sentences(fit: Result, case: Case) -> list[str]:
     return sentences
 
 
+def kind_of_range(fit: Result) -> str:
+    if fit.ranging.calibration is not None:
+        return "That range is calibrated on the model's own errors."
+    if fit.ranging.grounds == "tested":
+        return "That is the textbook range: nothing in the rows speaks against it."
+    return "That is the textbook range, which assumes one bell curve for every case."
+
+
 def caution(fit: Result, case: Case) -> str:
-    """Why the case is an extrapolation; empty if it is not."""
+    """Why to be wary of the estimate; empty if there is no reason."""
+    below_zero = fit.ranging.floored and case.estimate < 0
+    few = "" if case.like_rows is None else rests_on(case.like_rows)
+    return " ".join(
+        filter(None, [_extrapolation(fit, case, below_zero), BELOW_ZERO * below_zero, few])
+    )
+
+
+def _extrapolation(fit: Result, case: Case, below_zero: bool) -> str:
     if not case.extrapolated:
         return ""
     reasons = []
@@ -48,6 +69,8 @@ def caution(fit: Result, case: Case) -> str:
             reasons.append(
                 f"{name} = {show(value)} lies outside the data ({show(low)} to {show(high)})"
             )
+    if not reasons and (below_zero or case.like_rows == 0):
+        return ""
     reason = listing(reasons) or "No fitted row has this combination of values"
     return f"{reason}, so this is an extrapolation: it may be further off than the range says."
 

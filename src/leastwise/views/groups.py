@@ -7,6 +7,7 @@ from typing import Any
 
 from leastwise.inference.entered import Case
 from leastwise.model.groups import Groups
+from leastwise.model.result import Result
 from leastwise.views import answer, summary
 from leastwise.views.display import Section
 from leastwise.wording import counted, figure
@@ -42,6 +43,15 @@ def cases_section(fits: Groups, cases: Sequence[tuple[str, Case]]) -> Section:
     for label, case in cases:
         figures = ("–" if v is None else show(v) for v in (case.estimate, case.lower, case.upper))
         given = answer.case_in_words(fits[label], case)
-        cells.append([label, given, *figures, "extrapolated" * case.extrapolated])
+        cells.append([label, given, *figures, _remarks(fits[label], case)])
     title = f"Estimated {fits.design.response.name}, with the range for one such case"
-    return Section(title, cells=cells, text_columns=(0, 1))
+    return Section(title, cells=cells, text_columns=(0, 1, 5))
+
+
+def _remarks(fit: Result, case: Case) -> str:
+    remarks = [
+        fit.ranges_kind * (case.lower is not None),
+        "extrapolated" * case.extrapolated,
+        "" if case.like_rows is None else counted(case.like_rows, "like row"),
+    ]
+    return ", ".join(filter(None, remarks))

@@ -77,6 +77,7 @@ def statistics(fit: Result) -> list[tuple[str, str]]:
         ("p", p_value(fit.f_p_value)),
         ("AIC", figure(fit.aic)),
         ("BIC", figure(fit.bic)),
+        ("Ranges", fit.ranges_kind if fit.sigma or fit.ranging.calibration else "–"),
     ]
     return [(label, shown) for label, shown in pairs if shown != "–"]
 
@@ -94,6 +95,7 @@ def as_dict(fit: Result, level: float = 0.95) -> dict[str, Any]:
         "ridge": None,
         "lasso": None,
         "level": level,
+        "ranges_kind": fit.ranges_kind,
         "baselines": fit.baselines,
         "terms": [dict(vars(term)) for term in fit.term_estimates(level)],
         "notes": [note.to_dict() for note in all_notes(fit)],
