@@ -257,7 +257,9 @@ def test_unusual_and_gap_say_what_was_taken_by_default(run):
 
 
 def test_a_gap_shows_no_cents_that_rounding_made_up(run):
-    Path("two.csv").write_text("g,y\na,$1000\na,$1000\na,$1000\nb,$1569.12\nb,$1569.14\n")
+    Path("two.csv").write_text(
+        "g,y\na,$1000\na,$1000\na,$1000\nb,$1569.12\nb,$1569.13\nb,$1569.14\n"
+    )
     assert "(raw) +$569 " in run("gap", "two.csv", "--of", "g").words
 
 

@@ -2,22 +2,27 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from msgspec.structs import replace as changed
 
+from leastwise.analysis.disclosure import FEWEST_ROWS
+from leastwise.analysis.gap_weights import group_weights, interactions
+from leastwise.analysis.genders import sides, speaks_of_gender
 from leastwise.core.dd import Array
 from leastwise.core.distributions import defined
 from leastwise.core.solve import solve_submodel
-from leastwise.design.coding import find_level
+from leastwise.design.coding import Level, find_level
+from leastwise.design.pay_names import trait
 from leastwise.design.rows import Encoder
 from leastwise.design.selection import id_column, row_names
 from leastwise.design.specify import column_name, interned
 from leastwise.design.terms import Category, term_name, term_variables
 from leastwise.engines.dataset import Dataset, Request, need_second_pass
-from leastwise.errors import LeastwiseError, Problem
+from leastwise.errors import LeastwiseError, Option, Problem
 from leastwise.estimators.descent import ByDescent
 from leastwise.estimators.least_squares import LeastSquares
 from leastwise.inference.contrast import Contrast
@@ -34,7 +39,7 @@ from leastwise.wording import listing
 
 MOST_COMPARED = 50
 _SMALL_GROUP = 10
-_DEFAULTS = ("default_target", "columns_left_out")
+_DEFAULTS = ("default_target", "left_out_for_pay", "columns_left_out")
 
 
 @dataclass(frozen=True)
@@ -55,10 +60,13 @@ class Difference:
 
 @dataclass(frozen=True)
 class Gap:
+    """`withheld` are the groups whose differences are not given: they would be one person's."""
+
     of: str
     against: str
     sizes: dict[str, int]
     differences: list[Difference]
+    withheld: list[str]
     moving_row: str | None
     in_percent: bool
     level: float
@@ -81,8 +89,9 @@ def gap(
     against: str | None = None,
     id: str | None = None,
     level: float = 0.95,
+    reveal: bool = False,
 ) -> Gap:
-    """Each group of the column `of` against the largest one, or the one named by `against`.
+    """Each group of the column `of` against men, the largest one, or the one named by `against`.
 
     The fit gives the target and the predictors, which are added in its order, on the same rows.
     Every step is fitted afresh to `data`, less any rows that have no group.
@@ -93,24 +102,24 @@ def gap(
     column = dataset.table.column(column_name("of", of))
     whole = _with_groups(fit, dataset, column)
     groups = whole.coding.levels[column.name]
-    if against is None:
-        base = int(np.argmax([group.rows for group in groups]))
-    else:
-        base = find_level(column.name, str(against), groups)
-    counts = range(len(whole.design.terms))
-    questions: list[Question[Any]] = [_other_rows(fit), _steps(whole, counts, base, id)]
+    base = _reference(column.name, groups, against)
+    hidden = np.array([not reveal and group.rows < FEWEST_ROWS for group in groups])
+    withheld = [group.label for group, is_small in zip(groups, hidden, strict=True) if is_small]
+    shown = ~hidden & ~hidden[base] & (np.arange(len(groups)) != base)
+    questions: list[Question[Any]] = [_other_rows(fit), _steps(whole, column.name, base, shown, id)]
     other_rows, (steps, mover) = Passes(dataset).ask(together(questions))
     differences = [
         Difference(group.label, step.added, *step.figures(index, checked_level(level), mover, at))
         for index, group in enumerate(groups)
-        if index != base
+        if shown[index]
         for at, step in enumerate(steps)
     ]
     sizes = {group.label: group.rows for group in groups}
     moving = mover.name if mover.size else None
     notes = [
         *other_rows,
-        *_cautions(column.name, steps, sizes, moving),
+        *_withholding(withheld),
+        *(_cautions(column.name, steps, sizes, withheld, moving) if differences else ()),
         *(note for note in all_notes(fit) if note.code in _DEFAULTS),
         *whole.provenance.notes,
         *whole.provenance.row_notes(whole.n),
@@ -120,6 +129,7 @@ def gap(
         against=groups[base].label,
         sizes=sizes,
         differences=differences,
+        withheld=withheld,
         moving_row=moving,
         in_percent=fit.design.logged,
         level=level,
@@ -128,14 +138,26 @@ def gap(
     )
 
 
+def _reference(of: str, groups: Sequence[Level], against: str | None) -> int:
+    """For gender it is men, so that the sign does not turn on who is the more numerous."""
+    if against is not None:
+        return find_level(of, str(against), groups)
+    labels = [group.label for group in groups]
+    men = sides(labels).men if trait(of) == "gender" or speaks_of_gender(labels) else []
+    return max(range(len(groups)), key=lambda at: (labels[at] in men, groups[at].rows))
+
+
 def _steps(
-    whole: Result, counts: range, base: int, id: str | None
+    whole: Result, of: str, base: int, shown: Array, id: str | None
 ) -> Question[tuple[list[_Step], _Mover]]:
     columns = whole.coding.term_columns()
-    chosen = (np.concatenate(columns[: count + 1]).astype(int) for count in counts)
+    chosen = [np.concatenate(columns[: at + 1]).astype(int) for at in range(len(columns))]
     parts = [replace(whole, solution=solve_submodel(whole.gram, each)) for each in chosen]
-    fits = yield from together(list(map(with_errors, parts)))
-    steps = [_Step(fit, count, base) for count, fit in enumerate(fits)]
+    questions: list[Question[Any]] = [group_weights(whole, of), *map(with_errors, parts)]
+    weights, *fits = yield from together(questions)
+    weights = (weights - weights[base]) * shown[:, None]
+    places = np.arange(weights.shape[1])
+    steps = [_Step(fit, at, weights * np.isin(places, chosen[at])) for at, fit in enumerate(fits)]
     return steps, (yield from Step(whole, _Movers(steps, id), max, [id] if id else []))
 
 
@@ -161,14 +183,14 @@ def _other_rows(fit: Result) -> Question[list[Problem]]:
 
 
 def _with_groups(fit: Result, dataset: Dataset, column: Column) -> Result:
-    """The fit with the groups as its first term, and no other term that uses them."""
+    """The fit with the groups as its first term, and no other term that uses them alone."""
     method = fit.estimator.exact if isinstance(fit.estimator, ByDescent) else fit.estimator
     if not isinstance(method, LeastSquares):
         raise LeastwiseError(
             f"A gap is measured by least squares, and {method.name} would distort it. Leave it out."
         )
     old, name = fit.design, column.name
-    terms = ((Category(name),), *(term for term in old.terms if name not in term_variables(term)))
+    terms = ((Category(name),), *(term for term in old.terms if {*term_variables(term)} != {name}))
     baselines = tuple(pair for pair in old.baselines if pair[0] != name)
     columns = tuple((old.column | {name: column}).values())
     rules = tuple(changed(r, summed=False) if r.column == name else r for r in old.rules)
@@ -200,12 +222,9 @@ class _Mover:
 class _Step:
     """The groups and the first `count` predictors."""
 
-    def __init__(self, fit: Result, count: int, base: int) -> None:
-        own = fit.coding.term_columns()[0]
+    def __init__(self, fit: Result, count: int, weights: Array) -> None:
         self.fit, self.added = fit, term_name(fit.design.terms[count]) if count else None
-        weights = np.zeros((len(own) + 1, len(fit.solution.kept)))
-        weights[1 + np.arange(len(own)), own] = 1
-        self.contrast = contrast = Contrast.of_weights(fit, weights - weights[base])
+        self.contrast = contrast = Contrast.of_weights(fit, weights)
         self.directions = contrast.directions.T
         self.estimates, self.errors = contrast.estimates, contrast.errors
 
@@ -251,14 +270,28 @@ def _changes(step: _Step, scored: Scored) -> Array:
     return changes
 
 
+def _withholding(withheld: list[str]) -> list[Problem]:
+    message = (
+        f"Differences from {listing(withheld)} are withheld: with fewer than {FEWEST_ROWS} rows, "
+        "they would show one person's figure. To see them, use "
+    )
+    return [Problem("withheld", message, Option("reveal", True), ".")] if withheld else []
+
+
 def _cautions(
-    of: str, steps: list[_Step], sizes: dict[str, int], moving: str | None
+    of: str, steps: list[_Step], sizes: dict[str, int], withheld: list[str], moving: str | None
 ) -> list[Problem]:
-    notes = []
+    notes, whole = [], steps[-1].fit
+    if shared := [term_name(whole.design.terms[at]) for at in interactions(whole.design, of)]:
+        message = (
+            f"With {listing(shared)}, the difference varies from row to row. From there on, each "
+            f"line gives its average over all {whole.n:,} rows."
+        )
+        notes.append(Problem("averaged", message))
     if moving is not None:
         message = f"One row, {moving}, moves the answer; the last column leaves it out."
         notes.append(Problem("single_row", f"{message} Check that row before quoting a figure."))
-    if small := [group for group, size in sizes.items() if size < _SMALL_GROUP]:
+    if small := [g for g, size in sizes.items() if size < _SMALL_GROUP and g not in withheld]:
         message = f"Fewer than {_SMALL_GROUP} rows stand behind {listing(small)}: read with care."
         notes.append(Problem("small_group", message))
     if blurring := next((step.added for step in steps if np.isnan(step.estimates).any()), None):
@@ -269,7 +302,7 @@ def _cautions(
             Problem(
                 "controls",
                 "Each line compares rows that are alike in the predictors so far. A predictor can "
-                f"itself carry the gap: if {steps[-1].fit.design.predictors[-1]} differs by {of}, "
+                f"itself carry the gap: if {whole.design.predictors[-1]} differs by {of}, "
                 "holding it equal hides that part. None of these figures says why the groups "
                 "differ.",
             )

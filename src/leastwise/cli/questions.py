@@ -15,9 +15,11 @@ from leastwise.cli.options import (
     Level,
     Model,
     Reading,
+    Reveal,
     opened,
     option,
 )
+from leastwise.errors import LeastwiseError
 from leastwise.output import refuse_to_overwrite
 
 if TYPE_CHECKING:
@@ -151,9 +153,11 @@ def gap(
     model: Model,
     *,
     against: Annotated[
-        str | None, option(value="GROUP", help="The group to compare with; default the largest.")
+        str | None,
+        option(value="GROUP", help="The group to compare with; default men, or the largest."),
     ] = None,
     level: Level = 0.95,
+    reveal: Reveal = False,
     as_json: AsJson = False,
     markdown: AsMarkdown = False,
     reading: Reading,
@@ -165,6 +169,12 @@ def gap(
       leastwise gap pay.xlsx -f "log(Salary) ~ Years + Department + C(Level)" --of Gender
     """
     with opened(files, reading, model.scheduler) as dataset:
-        fitted = _fitted(dataset, model)
-        measured = lw.gap(fitted, dataset, of, against=against, level=level)
+        try:
+            fitted = _fitted(dataset, model)
+        except LeastwiseError as error:
+            if error.problem.code != "no_predictors":
+                raise
+            # With nothing fair to hold equal, there is still a raw gap.
+            fitted = _fitted(dataset, Model(model.given | {"features": [of]}))
+        measured = lw.gap(fitted, dataset, of, against=against, level=level, reveal=reveal)
     _show(measured, as_json, markdown)

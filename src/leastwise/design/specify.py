@@ -225,6 +225,7 @@ def _from_names(
             f"{listing(reasons) or 'the table has no other column'}. Name predictors with ",
             Option("features"),
             ".",
+            code="no_predictors",
         )
     return Variable(target), [(factor_for(table, name),) for name in named]
 

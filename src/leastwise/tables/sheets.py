@@ -38,7 +38,7 @@ _TIME_FORMATS = {
     time: "hh:mm:ss",
     timedelta: "[h]:mm:ss",
 }
-_ROWS_MEASURED, _WIDEST = 200, 50
+_ROWS_MEASURED, _WIDEST, _HEADING_POINTS = 200, 50, 32
 
 
 @dataclass(frozen=True)
@@ -70,10 +70,12 @@ class Book:
         *,
         formats: Mapping[str, str] | None = None,
         above: Sequence[str] = (),
+        compact: bool = False,
     ) -> Written:
         """A sheet of `frames` under a frozen heading, with the lines `above` it.
 
-        `formats` gives Excel's number format for a column where its unit is not enough.
+        `formats` gives Excel's number format for a column where its unit is not enough. A
+        `compact` table is for reading and printing: headings wrap, and stand over their values.
         """
         sheet, top = self.raw.add_worksheet(name), len(above) + bool(above)
         for row, line in enumerate(above):
@@ -87,7 +89,7 @@ class Book:
                     for at, each in enumerate(frame.columns)
                 ]
                 for writer, series in zip(writers, frame, strict=True):
-                    writer.start(top, series)
+                    writer.start(top, series, compact)
             values = [writer.values(series) for writer, series in zip(writers, frame, strict=True)]
             for cells in zip(*values, strict=True):
                 row += 1
@@ -102,17 +104,26 @@ class _ColumnWriter:
         self, book: Book, sheet: Any, place: int, column: Column | None, code: str | None
     ) -> None:
         self.book, self.sheet, self.place, self.column, self.code = book, sheet, place, column, code
+        self.text_style = None
 
-    def start(self, top: int, series: pl.Series) -> None:
+    def start(self, top: int, series: pl.Series, compact: bool) -> None:
         """Write the heading, and settle the format and the width from the first rows."""
         cells = [cell for cell in self.values(series.head(_ROWS_MEASURED)) if cell is not None]
         code = self.code or number_format(
             self.column, [c for c in cells if type(c) in (int, float)]
         )
         self.number_style = self.book.style(num_format=code) if code else None
-        longest = max([len(series.name), *map(_length, cells)])
-        self.sheet.set_column(self.place, self.place, min(longest + 3, _WIDEST))
-        self.sheet.write_string(top, self.place, series.name, self.book.style(bold=True, bottom=1))
+        heading, look = len(series.name), dict[str, Any](bold=True, bottom=1)
+        if compact:
+            heading = max([(heading + 1) // 2 + 2, *map(len, series.name.split())])
+            side = {"align": "left", "indent": 1 if self.place else 0}
+            self.text_style = self.book.style(**side)
+            is_text = any(isinstance(cell, str) for cell in cells)
+            look |= {"text_wrap": True} | (side if is_text else {"align": "right"})
+            self.sheet.set_row(top, _HEADING_POINTS)
+        longest = max([heading, *map(_length, cells)])
+        self.sheet.set_column(self.place, self.place, min(longest + 3 - compact, _WIDEST))
+        self.sheet.write_string(top, self.place, series.name, self.book.style(**look))
 
     def values(self, series: pl.Series) -> list[Any]:
         """The cells, with text such as $52,000 replaced by what it was read as."""
@@ -144,7 +155,7 @@ class _ColumnWriter:
                 code="too_large_for_excel",
             )
         else:
-            self.sheet.write_string(row, self.place, str(cell))
+            self.sheet.write_string(row, self.place, str(cell), self.text_style)
 
 
 def _is_number(cell: object) -> bool:

@@ -29,5 +29,5 @@ class ShownGap(Displayed, Gap):
         return Section(title, cells=cells)
 
     def sections(self) -> list[Section]:
-        tables = [self._section(group) for group in self.sizes if group != self.against]
+        tables = map(self._section, dict.fromkeys(step.group for step in self.differences))
         return [*tables, Section(remarks=[note.message for note in self.notes])]

@@ -64,8 +64,11 @@ class BonusGap(Comparison):
 
 @dataclass(frozen=True)
 class GradeGap(Comparison):
+    """`typing_errors` counts those among its women and men, which its mean gap includes."""
+
     grade: str
     over_threshold: bool
+    typing_errors: int
     bonus: Comparison | None
 
 
@@ -105,10 +108,13 @@ def bonus_gap(paid: Sample) -> BonusGap:
     return BonusGap(*vars(among).values(), *shares)
 
 
-def grade_gap(grade: str, pay: Sample, bonus: Sample | None) -> GradeGap:
+def grade_gap(grade: str, pay: Sample, bonus: Sample | None, mistyped: Array) -> GradeGap:
     own = compare(pay)
-    # Rounded, so that a gap of exactly 5% is not lost to the last bit.
-    is_over = round(abs(own.mean_percent or 0), 9) >= THRESHOLD_PERCENT
     return GradeGap(
-        **vars(own), grade=grade, over_threshold=is_over, bonus=bonus and compare(bonus)
+        **vars(own),
+        grade=grade,
+        # Rounded, so that a gap of exactly 5% is not lost to the last bit.
+        over_threshold=round(abs(own.mean_percent or 0), 9) >= THRESHOLD_PERCENT,
+        typing_errors=int((mistyped & (pay.women | pay.men)).sum()),
+        bonus=bonus and compare(bonus),
     )

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
+from leastwise.analysis.genders import speaks_of_gender
 from leastwise.analysis.pay import names
-from leastwise.analysis.pay.genders import speaks_of_gender
 from leastwise.analysis.pay.model import PayModel, Predictor
 from leastwise.analysis.pay.sheet import Field
 from leastwise.core.dd import Array

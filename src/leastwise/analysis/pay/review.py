@@ -172,7 +172,9 @@ def _gap(judged: Judged, grades: dict[str, Array]) -> PayGap:
         adjusted=like_for_like(staff.model, pay, expected.compared),
         quartiles=gaps.quartiles(pay),
         by_grade=[
-            gaps.grade_gap(grade, pay.take(rows), bonus and bonus.take(rows))
+            gaps.grade_gap(
+                grade, pay.take(rows), bonus and bonus.take(rows), expected.mistyped[rows]
+            )
             for grade, rows in grades.items()
         ],
         bonus=bonus and gaps.bonus_gap(bonus),

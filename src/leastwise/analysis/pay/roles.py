@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from leastwise.analysis.genders import Sides, sides, speaks_of_gender
 from leastwise.analysis.pay import footing, predictors
-from leastwise.analysis.pay.genders import Sides, sides, speaks_of_gender
 from leastwise.analysis.pay.model import PayModel, Predictor
 from leastwise.analysis.pay.sheet import Field, Sheet, read_sheet
 from leastwise.analysis.pay.shortlist import Shortlist, question
@@ -99,9 +99,7 @@ class _Casting:
 
     def staff(self) -> Staff:
         shortlist, spec = self.shortlist, self.spec
-        if spec.where is not None:
-            raise LeastwiseError(Option("where"), " cannot be used in a review yet.")
-        selection = excluding(self.dataset.table, shortlist.id, spec.exclude)
+        selection = excluding(self.dataset.table, shortlist.id, spec.exclude, spec.where)
         sheet = read_sheet(self.dataset, shortlist.columns(), selection, shortlist.persons)
         amounts = sheet.fields[str(self.parts["pay"])]
         pay = np.where(amounts.values > 0, amounts.values, np.nan)

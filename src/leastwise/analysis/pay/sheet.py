@@ -102,7 +102,7 @@ def read_sheet(
     dataset: Dataset, columns: Sequence[Column], selection: Selection, names: Sequence[str]
 ) -> Sheet:
     """One pass. The cells of the columns `names` are kept as they are."""
-    needed = {column.name: column for column in [*getattr(selection, "columns", ()), *columns]}
+    needed = {column.name: column for column in [*selection.columns, *columns]}
     keep = list(dict.fromkeys([*filter(None, [selection.id]), *names]))
     step = partial(_piece, columns, selection, names, len(dataset.table.paths) > 1)
     pieces, count = [], 0
@@ -118,7 +118,7 @@ def read_sheet(
             )
     cleaning = sum((piece.cleaning for piece in pieces), CleaningLog())
     _need_excluded(selection, sum((piece.excluded for piece in pieces), Counter[str]()))
-    where = getattr(selection, "where", None)
+    where = selection.where
     notes = [
         *dataset.table.notes(cleaning, columns),
         *(where.absent_levels(cleaning) if where else ()),
@@ -144,6 +144,8 @@ def _piece(
     block: Block,
 ) -> _Piece:
     wanted, excluded = selection.wanted(block, slice(None))
+    if selection.where is not None:
+        wanted &= selection.where.truth(block, slice(None)) == 1
     rows = np.flatnonzero(wanted)
     numbers, keys = {}, {}
     for name in (column.name for column in columns):

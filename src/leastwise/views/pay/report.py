@@ -1,7 +1,7 @@
 """The review for a director: one HTML file whose first page stands alone, and which names nobody.
 
 Its charts are table rows with bars, so a label of any length or script wraps as text does. It gives
-gaps and quartiles, never a group's mean or total, so nothing withheld can be had by subtraction.
+gaps and quartiles, never a group's mean or total, from which a withheld one could be subtracted.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ from leastwise.analysis.disclosure import FEWEST_ROWS
 from leastwise.analysis.pay.adjusted import Adjusted
 from leastwise.analysis.pay.bands import Band
 from leastwise.analysis.pay.cautions import people
-from leastwise.analysis.pay.gaps import THRESHOLD_PERCENT, Comparison, GradeGap
+from leastwise.analysis.pay.gaps import Comparison, GradeGap
 from leastwise.analysis.pay.review import PayGap, Review
 from leastwise.errors import LeastwiseError
 from leastwise.output import StrPath, atomic
@@ -42,6 +42,7 @@ class _Row:
     end: float = 0
     tick: float | None = None
     marked: bool = False
+    remark: str = ""
 
 
 def need_report_name(path: StrPath) -> None:
@@ -196,7 +197,7 @@ def _band_rows(review: Review, bands: Sequence[Band]) -> list[_Row]:
 
 def _details(review: Review, gap: PayGap | None) -> dict[str, Any]:
     parts = wording.explanation(gap) if gap and _adjusted(gap) else []
-    grades = sorted(filter(_may_show, gap.by_grade if gap else ()), key=_by_size_of_gap)
+    grades = sorted(filter(_may_show, gap.by_grade if gap else ()), key=wording.by_strength)
     hidden = len(gap.by_grade) - len(grades) if gap else 0
     quarters = zip(wording.QUARTERS, gap.quartiles if gap else (), strict=False)
     explained = [_Row(name, [f"{round(points, 1) + 0.0:+.1f}"]) for name, points in parts]
@@ -210,13 +211,8 @@ def _details(review: Review, gap: PayGap | None) -> dict[str, Any]:
         "grades": _about_zero(list(map(_grade_row, grades)), [g.mean_percent or 0 for g in grades]),
         "grades_withheld": counted(hidden, "grade") if hidden else "",
         "bonus": _bonus_sentences(gap) if gap else [],
-        "threshold": THRESHOLD_PERCENT,
         "fewest": FEWEST_ROWS,
     }
-
-
-def _by_size_of_gap(grade: GradeGap) -> float:
-    return -abs(grade.mean_percent or 0)
 
 
 def _grade_row(grade: GradeGap) -> _Row:
@@ -224,7 +220,7 @@ def _grade_row(grade: GradeGap) -> _Row:
     cells.append(percent(grade.median_percent))
     if grade.bonus is not None:
         cells.append(percent(grade.bonus.mean_percent if _may_show(grade.bonus) else None))
-    return _Row(grade.grade, cells, marked=grade.over_threshold)
+    return _Row(grade.grade, cells, marked=grade.over_threshold, remark=wording.grade_remark(grade))
 
 
 def _about_zero(rows: Sequence[_Row], values: Sequence[float]) -> list[_Row]:

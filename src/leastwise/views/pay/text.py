@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from leastwise.analysis.pay.gaps import THRESHOLD_PERCENT, Comparison
+from leastwise.analysis.pay.gaps import Comparison
 from leastwise.analysis.pay.people import Person
 from leastwise.analysis.pay.review import PayGap, Review
 from leastwise.views.display import Section
@@ -38,7 +38,8 @@ def _table(
     title: str, lines: list[str], header: list[str], rows: list[list[str]], count: int
 ) -> Section:
     more = [f"{count - len(rows):,} more are in the workbook."] * (count > len(rows))
-    return Section(title, lines, [header, *rows] if rows else (), more)
+    texts = [0, *(at for at, heading in enumerate(header) if not heading)]
+    return Section(title, lines, [header, *rows] if rows else (), more, texts)
 
 
 def _persons(review: Review, persons: Sequence[Person]) -> tuple[list[str], list[list[str]]]:
@@ -108,7 +109,7 @@ def _by_grade(review: Review, gap: PayGap) -> Section:
             percent(each.mean_percent, 2),
             percent(each.median_percent, 2),
             *([percent(each.bonus.mean_percent, 2)] if each.bonus else []),
-            f"{THRESHOLD_PERCENT}% or more" * each.over_threshold,
+            wording.grade_remark(each),
         ]
         for each in gap.by_grade[:_MOST_GRADES]
     ]

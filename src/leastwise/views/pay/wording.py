@@ -33,7 +33,7 @@ def money(column: Column, value: float | None, cents: bool | None = None) -> str
     if value is None:
         return "–"
     cents = 0 < value < 1000 and value % 1 != 0 if cents is None else cents
-    amount = f"{value:,.{2 * cents}f}"
+    amount = f"{value * (1 + 1e-14):,.{2 * cents}f}"  # A half rounds up, as it does in Excel.
     if column.unit_after:
         return f"{amount} {column.unit}"
     return f"{column.unit}{' ' * column.unit.isalpha()}{amount}"
@@ -147,13 +147,25 @@ def bonus_gap(bonus: Comparison, digits: int = 1) -> str:
     )
 
 
+def by_strength(grade: GradeGap) -> tuple[bool, float]:
+    """The widest gap first, but one that a typing error may have made last."""
+    return grade.typing_errors > 0, -abs(grade.mean_percent or 0)
+
+
+def grade_remark(grade: GradeGap) -> str:
+    remarks = [f"{THRESHOLD_PERCENT}% or more"] * grade.over_threshold
+    return ", ".join(remarks + ["with a likely typing error"] * bool(grade.typing_errors))
+
+
 def grades_over(grades: Iterable[GradeGap], of: str | None) -> str:
-    over = sorted((g for g in grades if g.over_threshold), key=lambda g: -abs(g.mean_percent or 0))
-    named = [
-        f"{g.grade} (women {_less(g.mean_percent or 0, 1).removesuffix(' than')})" for g in over
-    ]
-    opening = f"By {of}, the mean gap is {THRESHOLD_PERCENT}% or more in"
-    return f"{opening} {listing(named, 3)}." if over else ""
+    def named(grade: GradeGap) -> str:
+        name = f"{of} {grade.grade}" if len(grade.grade) < 3 else grade.grade
+        doubt = ", with a likely typing error" * bool(grade.typing_errors)
+        return f"{name} (women {_less(grade.mean_percent or 0, 1).removesuffix(' than')}{doubt})"
+
+    over = [named(grade) for grade in sorted(grades, key=by_strength) if grade.over_threshold]
+    opening = f"The mean gap is {THRESHOLD_PERCENT}% or more in {counted(len(over), 'grade')}"
+    return f"{opening}: {listing(over, 3)}." if over else ""
 
 
 def line(review: Review) -> str:

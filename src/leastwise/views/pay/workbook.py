@@ -7,7 +7,6 @@ from typing import Any
 
 import polars as pl
 
-from leastwise.analysis.pay.gaps import THRESHOLD_PERCENT
 from leastwise.analysis.pay.people import MISTYPED, Person
 from leastwise.analysis.pay.review import PayGap, Review
 from leastwise.errors import LeastwiseError
@@ -25,7 +24,8 @@ CONFIDENTIAL = (
 )
 _PERCENT, _COUNT = "0.0%", "#,##0"
 _BLUE, _PALE, _ORANGE = "#0072B2", "#9CC9E3", "#E69F00"
-_A4, _WIDEST, _MOST_CHARTED = 9, 90, 30
+_A4, _MOST_CHARTED = 9, 25
+_WIDEST, _PROSE_WIDTH, _LINE_POINTS = 90, 95, 15
 
 #: A heading's values, and Excel's format for them.
 Cells = tuple[Sequence[Any], str | None]
@@ -70,18 +70,25 @@ class _Sheets:
         """Two columns of wrapped text. A value may be a number with its format."""
         sheet, style = self.book.raw.add_worksheet(name), self.book.style
         sheet.set_column(0, 0, 28)
-        sheet.set_column(1, 1, 105)
+        sheet.set_column(1, 1, _PROSE_WIDTH + 10)
         sheet.write_string(0, 0, f"Pay review: {name.lower()}", style(bold=True))
         sheet.write_string(1, 0, CONFIDENTIAL, style(font_color="#9C4200"))
         sheet.write_row(3, 0, [left, right], style(bold=True, bottom=1))
         for row, (label, value) in enumerate(rows, 4):
             sheet.write_string(row, 0, label, style(valign="top", text_wrap=True))
             if isinstance(value, str):
+                # Not every spreadsheet program makes a row as tall as its wrapped text.
+                sheet.set_row(row, 3 + _LINE_POINTS * (1 + text_width(value) // _PROSE_WIDTH))
                 sheet.write_string(
                     row, 1, self.in_order(value), style(valign="top", text_wrap=True)
                 )
             else:
-                sheet.write_number(row, 1, value[0], style(num_format=value[1], align="left"))
+                sheet.write_number(
+                    row,
+                    1,
+                    value[0],
+                    style(num_format=value[1], align="left", valign="top", bold=True),
+                )
         sheet.freeze_panes(4, 0)
         _for_print(sheet, 3)
 
@@ -101,10 +108,12 @@ class _Sheets:
         if self.roles.grade is not None:
             columns = {"Grade": self.review.columns[self.roles.grade], **columns}
         above = [f"{name} (confidential)", about]
-        written = self.book.add_table(name, [frame], columns.get, formats=formats, above=above)
+        written = self.book.add_table(
+            name, [frame], columns.get, formats=formats, above=above, compact=True
+        )
         for at, series in enumerate(frame):
             if series.dtype == pl.String:
-                texts = [series.name, *series.drop_nulls().unique().head(2_000)]
+                texts = [*series.name.split(), " " * 8, *series.drop_nulls().unique().head(2_000)]
                 written.sheet.set_column(at, at, min(max(map(text_width, texts)) + 3, _WIDEST))
         _for_print(written.sheet, written.top)
         return written
@@ -196,11 +205,11 @@ class _Sheets:
         )
 
     def _by_grade(self, gap: PayGap) -> None:
-        grades, mark = gap.by_grade, f"{THRESHOLD_PERCENT}% or more"
+        grades = gap.by_grade
         columns = {"Grade": ([each.grade for each in grades], None), **self._compared(grades)}
         if bonuses := [each.bonus for each in grades if each.bonus]:
             columns["Mean bonus gap"] = _shares([each.mean_percent for each in bonuses])
-        columns[f"Mean gap of {mark}"] = ["yes" if g.over_threshold else None for g in grades], None
+        columns["Remark"] = [wording.grade_remark(each) or None for each in grades], None
         self.table(
             "Gap by grade", "Small groups are shown here, and withheld from the report.", columns
         )
@@ -248,9 +257,10 @@ class _Sheets:
         }
         (chart.set_x_axis if is_bar else chart.set_y_axis)(values)
         if is_bar:
-            chart.set_y_axis({"reverse": True})
-        chart.set_size({"width": 680, "height": max(320, 120 + 26 * rows)})
+            chart.set_y_axis({"reverse": True, "interval_unit": 1})
+        chart.set_size({"width": 860, "height": max(320, 130 + 40 * rows)})
         table.sheet.insert_chart(top + table.rows + 2, 0, chart)
+        table.sheet.fit_to_pages(1, int(rows == table.rows))  # A page break would cut the chart.
 
     def people(self) -> None:
         review, everyone = self.review, self.review.people
@@ -309,6 +319,7 @@ class _Sheets:
 def _for_print(sheet: Any, heading: int) -> None:
     sheet.set_landscape()
     sheet.set_paper(_A4)
+    sheet.set_margins(0.4, 0.4, 0.5, 0.7)
     sheet.fit_to_pages(1, 0)
     sheet.repeat_rows(heading)
     sheet.set_footer("&LConfidential&C&A&RPage &P of &N")
