@@ -20,6 +20,11 @@ assert fit._result.moments.roughness.any()
 assert (fit._result.gram.matrix.hi[1:, 1:] == X.T @ X).all()
 intercept, *slopes = fit.coefficients.values()
 assert np.allclose(fit.predict(X[:, :-1])["estimate"], intercept + X[:, :-1] @ slopes)
+frame = {f"x{j}": X[:, j] for j in range(5)} | {"g": X[:, 5]}
+precise = lw.fit(frame, "x4 ~ x0 + x1 + x2 + x3 + C(g)")._result
+z = np.column_stack([X[:, :4], X[:, 5:6] == np.arange(-8, 10), X[:, 4]])
+assert not precise.moments.roughness.any()
+assert (precise.gram.matrix.hi[1:, 1:] == z.T @ z).all()
 print(LANES)
 """
 

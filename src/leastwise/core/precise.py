@@ -111,8 +111,10 @@ def cross_products(columns: Columns, weights: Array | None) -> tuple[DD, Array, 
     """ZᵀWZ for Z = [1, columns], and each column's minimum and maximum."""
     if columns.is_bulky:
         from leastwise.core import bulk
+        from leastwise.core.compiled import machine
 
-        return bulk.cross_products(columns, weights)
+        if machine.FUSES or columns.is_sparse:
+            return bulk.cross_products(columns, weights)
     step = max(_CACHED_CELLS // columns.width, min(4096, 512 + 8 * columns.width))
     span = step * max(1, _SPAN_CELLS // (step * columns.width))
 

@@ -20,6 +20,8 @@ def _processor() -> tuple[str, str]:
 
 
 NAME, FEATURES = _processor()
+#: Whether a fused multiply-add is one instruction, and not a slow call.
+FUSES = "+fma" in FEATURES or not llvm.get_process_triple().startswith("x86")
 _CHECKED = os.environ.get("NUMBA_BOUNDSCHECK")
 #: Object code is reused only where all of this is the same.
 IDENTITY = f"{llvm.get_process_triple()} {NAME} {FEATURES} {llvmlite.__version__} {_CHECKED}"
