@@ -2,6 +2,7 @@
 
 import shlex
 from datetime import date
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -257,3 +258,19 @@ def test_a_sheets_units_and_durations_are_kept_and_can_be_typed(tmp_path):
     assert fit.predict({"Hours": "40:00", "Rise": "5%"})["estimate"][0] == pytest.approx(405)
     hours, rise, pay = fit._result.design.columns
     assert (hours.show(5 / 3), rise.show(0.05), pay.show(405)) == ("40:00", "5%", "£405")
+
+
+@pytest.mark.parametrize("labels", ["abcd", "1234"])
+def test_a_group_with_no_complete_row_is_among_the_failures(file, labels):
+    a, b, c, d = labels
+    rows = [f"{g},{x},{x * x}\n" for g in (a, b) for x in (1, 2, 3)]
+    path = file("g,x,y\n" + "".join(rows) + f"{c},,4\n{c},,5\n,1,1\n{d},,9\n")
+    fits = lw.fit_by(path, "y ~ x", by="g", where="y < 9 or x > 0")
+    assert (list(fits), list(fits.failures)) == ([a, b], [c])
+    assert "It has 2 rows" in str(fits.failures[c])
+
+
+def test_a_model_saved_in_format_1_keeps_its_two_digit_years():
+    """It was fitted on 1 January 1970, 1980 and 1990, with y the days since 1970."""
+    fit = lw.load(Path(__file__).parents[1] / "fixtures" / "dates-version-1.json")
+    assert fit.predict({"x": "15.06.55"})["estimate"][0] == pytest.approx(day(2055, 6, 15))

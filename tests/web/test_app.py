@@ -45,6 +45,13 @@ def test_a_small_level_is_treated_as_one_never_seen(client):
     assert exact.text.replace("Legal", "Legak") == near.text
 
 
+def test_12_in_a_field_marked_percent_is_12_percent_but_the_endpoint_asks():
+    client = client_of(lw.fit({"Rise": ["4%", "8%", "16%", "20%"], "y": [1, 2, 4, 5]}))
+    for typed in ("12", "12%"):
+        assert client.post("/answer", json={"Rise": typed}).json()["estimate"] == pytest.approx(3)
+    assert "12% or 0.12" in client.post("/predict", json={"Rise": 12}).json()["error"]
+
+
 def test_a_small_level_is_served_on_request():
     reply = client_of(lw.fit(STAFF), reveal=True).post(
         "/predict", json={"Years": 5, "Team": "Legal"}

@@ -40,6 +40,8 @@ class DroppedRows:
     unmatched: int = 0
     undecided: int = 0
     filled: Counter[str] = field(default_factory=Counter)
+    #: When fitting by group, each group's rows that had a blank or no weight.
+    of_group: Counter[str] = field(default_factory=Counter)
 
     def __add__(self, other: DroppedRows) -> DroppedRows:
         return DroppedRows(*map(operator.add, vars(self).values(), vars(other).values()))
@@ -196,6 +198,13 @@ class Encoder:
             missing=+Counter({name: _count(gap) for name, gap in gaps.items()}),
             filled=+Counter({name: _count(gap & usable) for name, gap in filled.items()}),
         )
+        if self.by is not None and (dropped.incomplete or dropped.weightless):
+            lost = wanted & ~usable & ~gaps.get(self.by.name, np.False_)
+            keys = keys_of(block, self.by, np.flatnonzero(lost) + start)
+            counts = np.bincount(keys.codes).tolist()
+            dropped = replace(
+                dropped, of_group=Counter(dict(zip(keys.labels, counts, strict=True)))
+            )
         is_every_row = _count(usable) == stop - start
         return (window if is_every_row else np.flatnonzero(usable) + start), dropped
 

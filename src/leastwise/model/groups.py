@@ -31,6 +31,7 @@ from leastwise.passes.steps import Answer, Question, Step, together
 from leastwise.spec.reading import ReadOptions
 from leastwise.spec.request import Spec
 from leastwise.tables import Block, Column
+from leastwise.wording import counted
 
 _BATCH_TERMS = 24
 
@@ -91,13 +92,20 @@ def _solved(planned: Plan, gathered: Gathered) -> Groups | None:
     need_rows(moments.rows, whole)
     spellings = gathered.cleaning.spellings(by.name)
     ranks = declared_ranks(planned.dataset.table, by)
-    groups = in_order([Level(k, spellings.get(k, k), 0, ranks.get(k)) for k in moments.groups])
+    lost = gathered.dropped.of_group
+    keys = dict.fromkeys([*moments.groups, *lost])
+    groups = in_order([Level(k, spellings.get(k, k), 0, ranks.get(k)) for k in keys])
     place = {key: index for index, key in enumerate(moments.groups)}
     notes = [*whole.notes, *whole.row_notes(moments.rows)]
     fits = Groups(by, planned.encoder.design, whole.options.of_cells(), notes)
     solver = _GroupSolver(planned, gathered, whole)
     ranges = gathered.sample and GroupRanges(gathered.sample, by)
     for group in groups:
+        if group.key not in place:
+            rows = counted(lost[group.key], "row")
+            words = f"It has {rows}, but none without a blank or a weight of zero."
+            fits.failures[group.label] = Problem("no_rows", words)
+            continue
         try:
             if (maker := solver.maker(place[group.key])) is None:
                 return None

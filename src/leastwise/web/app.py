@@ -1,7 +1,7 @@
 """The routes, and the guards around them."""
 
 import json
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Awaitable, Callable, Collection, Iterable
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
@@ -12,6 +12,7 @@ from leastwise.analysis.disclosure import Disclosure
 from leastwise.api.fit import Fit, result_of
 from leastwise.errors import LeastwiseError
 from leastwise.spec.values import checked_level
+from leastwise.tables import Column
 from leastwise.views import html
 from leastwise.views.answer import case_answer
 from leastwise.views.page import page
@@ -55,9 +56,10 @@ def create_app(
     _add_file(app, "/page.css", html.asset("base.css") + html.asset("page.css"), "text/css")
     _add_file(app, "/page.js", html.asset("page.js"), "text/javascript")
 
-    async def reply_to(request: Request) -> tuple[dict[str, Any], int]:
+    async def reply_to(request: Request, from_page: bool = False) -> tuple[dict[str, Any], int]:
         try:
             values = _values(await _body(request, most_bytes))
+            values = _as_labelled(values, shown.fit.design.columns) if from_page else values
             case = await run_in_threadpool(shown.predict, values, level)
         except LeastwiseError as error:
             return {"error": str(error)}, error.status if isinstance(error, _Refused) else 422
@@ -70,7 +72,7 @@ def create_app(
     @app.post("/answer")
     async def answer(request: Request) -> Response:
         """For the page, where a half-typed value is routine and no fault for a browser to log."""
-        reply, status = await reply_to(request)
+        reply, status = await reply_to(request, from_page=True)
         return _json(reply, 200 if status == 422 else status)
 
     @app.middleware("http")
@@ -83,6 +85,15 @@ def create_app(
         return response
 
     return app
+
+
+def _as_labelled(values: dict[str, Any], columns: Iterable[Column]) -> dict[str, Any]:
+    """In a field marked %, 12 is 12%."""
+    marked = {column.name for column in columns if column.unit == "%"}
+    return {
+        name: f"{value}%" if name in marked and str(value).strip()[-1:].isdigit() else value
+        for name, value in values.items()
+    }
 
 
 def _add_file(app: FastAPI, path: str, text: str, media_type: str) -> None:
