@@ -63,3 +63,63 @@ def test_a_curve_is_nested_in_the_levels_of_its_column():
     count = rows["x"].n_unique()
     expected = (line.rss - within) / (count - 2) / (within / (43 - count))
     assert_close(lw.f_test(line, levels).f_statistic, expected)
+
+
+def test_the_held_out_r_squared_and_mae_are_weighted():
+    x, y, w = ROWS["x", "y", "w"].to_numpy().T
+    rest = ~np.eye(len(y), dtype=bool)
+    lines = [np.polyfit(x[others], y[others], 1, w=np.sqrt(w[others])) for others in rest]
+    misses = y - np.array(list(map(np.polyval, lines, x)))
+    found = lw.leave_one_out(lw.fit(ROWS, "y ~ x", weights="w"), ROWS)
+    assert_close(found.mae, w @ np.abs(misses) / w.sum())
+    assert_close(found.r_squared, 1 - w @ misses**2 / (w @ (y - w @ y / w.sum()) ** 2))
+
+
+SITES = ROWS.with_columns(site=pl.int_range(pl.len()) // 6, g=pl.col("g").shift(fill_value="lone"))
+
+
+def test_clusters_and_groups_are_held_out_whole():
+    expected = refitted(SITES, SITES["site"].to_numpy())
+    clustered, chunks = lw.fit(SITES, "y ~ x + g", cluster="site"), list(SITES.iter_slices(17))
+    for found in (
+        lw.cross_validate(clustered, chunks),
+        lw.cross_validate(lw.fit(SITES, "y ~ x + g"), chunks, groups="site"),
+    ):
+        assert (found.method, found.n, found.left_out) == ("8-fold by site", 42, 1)
+        assert_close(found.mse, np.mean(expected))
+    assert "same site" in str(lw.leave_one_out(clustered, SITES))
+
+
+def test_fewer_folds_than_groups_split_none():
+    rows = SITES.filter(pl.col("site") < 3)
+    found = lw.cross_validate(lw.fit(rows, "y ~ x + g"), rows, 2, groups="site").mse
+    each = [np.mean(refitted(rows, rows["site"].to_numpy() == site)) for site in range(3)]
+    assert np.isclose(found, each, rtol=1e-9).sum() == 1
+
+
+@pytest.mark.parametrize("groups", [None, "site"])
+@pytest.mark.parametrize("engine", ["threads", "dask"])
+def test_earlier_rows_predict_later_ones(groups, engine):
+    import dask.dataframe as dd
+    from sklearn.model_selection import TimeSeriesSplit
+
+    rows = SITES.with_columns(x=pl.when(pl.int_range(pl.len()) % 5 > 0).then("x"))
+    x, y, site = rows.drop_nulls()["x", "y", "site"].to_numpy().T
+    times, squares = site if groups else np.arange(len(y)), []
+    for earlier, later in TimeSeriesSplit(3).split(np.unique(times)):
+        train, test = np.isin(times, earlier), np.isin(times, later)
+        squares += list((y - np.polyval(np.polyfit(x[train], y[train], 1), x))[test] ** 2)
+    data = list(rows.iter_slices(11)) if engine == "threads" else dd.from_pandas(rows.to_pandas(), 4)
+    found = lw.cross_validate(lw.fit(data, "y ~ x"), data, 3, groups=groups, ordered=True)
+    assert (found.n, found.left_out) == (len(squares), 0)
+    assert_close(found.mse, np.mean(squares))
+
+
+def test_groups_with_effects_of_their_own_cannot_be_held_out():
+    fit = lw.fit(SITES, "y ~ x + C(site)", cluster="site")
+    assert lw.cross_validate(fit, SITES).splits == "site"
+    with pytest.raises(lw.LeastwiseError, match="an effect for each site"):
+        lw.cross_validate(fit, SITES, groups="site")
+    gaps = SITES.with_columns(site=pl.when(pl.col("site") > 0).then("site"))
+    with pytest.raises(lw.LeastwiseError, match="only 37 of the 43"):
+        lw.cross_validate(lw.fit(gaps, "y ~ x"), gaps, groups="site")
