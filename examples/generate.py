@@ -53,6 +53,43 @@ def pay(rng, count=200):
     return [title, [""] * 6, header, *rows, ["Total", *[""] * 4, f"${total:,}"]]
 
 
+def wages(rng, count=600):
+    """A year of school adds 8%, and a union 12%. Pay and unions both vary by town."""
+    town = rng.integers(0, 12, count)
+    local, organised = rng.normal(0, 0.1, 12), rng.uniform(0.1, 0.6, 12)
+    education, experience = rng.integers(9, 19, count), rng.integers(0, 41, count)
+    union = rng.random(count) < organised[town]
+    sector = rng.choice(["Factory", "Office", "Shop"], count)
+    log_wage = 1.5 + 0.08 * education + 0.036 * experience - 0.0006 * experience**2 + local[town]
+    log_wage += 0.12 * union - 0.15 * (sector == "Shop") + rng.normal(0, 0.3, count)
+    towns, wage = [f"Town {number + 1}" for number in town], np.exp(log_wage).round(2)
+    columns = towns, sector, np.where(union, "yes", "no"), education, experience, wage
+    header = ("Town", "Sector", "Union", "Education", "Experience", "Wage")
+    return [header, *zip(*columns, strict=True)]
+
+
+def trial(rng):
+    """Compost helps on both soils, and mineral feed only on sand. Some plots were lost."""
+    gains = {"Clay": (0, 0.5, 5), "Sand": (-4, 2, 1)}
+    rows = [("Feed", "Soil", "Rain", "Yield")]
+    for soil, each in gains.items():
+        for feed, gain in zip(("Control", "Mineral", "Compost"), each, strict=True):
+            for rain in rng.integers(300, 600, rng.integers(7, 13)):
+                rows.append((feed, soil, rain, round(21 + gain + rain / 50 + rng.normal(0, 2), 1)))
+    return rows
+
+
+def sales(rng, count=120):
+    """Sales fall 1.2% for each 1% on the price, and rise 10% once there is a web shop."""
+    price, shock, rows = 0.0, 0.0, [("Period", "Month", "Price", "Online", "Sales")]
+    for period in range(1, count + 1):
+        price, shock = 0.8 * price + rng.normal(0, 0.05), 0.6 * shock + rng.normal(0, 0.04)
+        month, online = (period - 1) % 12 + 1, int(period > 72)
+        level = 7 - 1.2 * price + 0.095 * online + 0.1 * np.cos(np.pi * month / 6) + shock
+        rows.append((period, month, round(20 * np.exp(price), 2), online, round(np.exp(level))))
+    return rows
+
+
 if __name__ == "__main__":
-    for seed, table in enumerate([salaries, scores, pay]):
+    for seed, table in enumerate([salaries, scores, pay, wages, trial, sales]):
         write(f"{table.__name__}.csv", table(np.random.default_rng(seed)))

@@ -14,6 +14,7 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from leastwise.analysis.metrics import gradient, loss, mse, r_squared, rmse
     from leastwise.api.comparing import compare
+    from leastwise.api.contrasts import means, slopes, test
     from leastwise.api.drawing import plot, report
     from leastwise.api.fit import Fit
     from leastwise.api.fitting import fit, fit_arrays
@@ -33,14 +34,15 @@ if TYPE_CHECKING:
 __all__ = [
     "Fit", "GradientDescent", "LeastwiseError", "anova", "check", "compare", "cross_validate",
     "f_test", "fit", "fit_arrays", "fit_by", "gap", "gradient", "leave_one_out", "load",
-    "load_groups", "loss", "mae", "merge", "mse", "plot", "preview", "r_squared", "report",
-    "residuals", "review", "rmse", "unusual", "vif",
+    "load_groups", "loss", "mae", "means", "merge", "mse", "plot", "preview", "r_squared", "report",
+    "residuals", "review", "rmse", "slopes", "test", "unusual", "vif",
 ]  # fmt: skip
 
 # Each name loads only what it needs, when it is first used.
 _HOMES = {
     "analysis.metrics": "gradient loss mse r_squared rmse",
     "api.comparing": "compare",
+    "api.contrasts": "means slopes test",
     "api.drawing": "plot report",
     "api.fit": "Fit",
     "api.fitting": "fit fit_arrays",
