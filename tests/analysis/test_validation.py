@@ -109,7 +109,9 @@ def test_earlier_rows_predict_later_ones(groups, engine):
     for earlier, later in TimeSeriesSplit(3).split(np.unique(times)):
         train, test = np.isin(times, earlier), np.isin(times, later)
         squares += list((y - np.polyval(np.polyfit(x[train], y[train], 1), x))[test] ** 2)
-    data = list(rows.iter_slices(11)) if engine == "threads" else dd.from_pandas(rows.to_pandas(), 4)
+    data = (
+        list(rows.iter_slices(11)) if engine == "threads" else dd.from_pandas(rows.to_pandas(), 4)
+    )
     found = lw.cross_validate(lw.fit(data, "y ~ x"), data, 3, groups=groups, ordered=True)
     assert (found.n, found.left_out) == (len(squares), 0)
     assert_close(found.mse, np.mean(squares))

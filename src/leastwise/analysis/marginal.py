@@ -18,13 +18,30 @@ from leastwise.design.terms import categories
 class Marginal:
     def __init__(self, coding: Coding) -> None:
         self.coding, self.columns = coding, coding.term_columns()
+        each = enumerate(map(categories, coding.design.terms))
+        self._categories = {index: {*names} for index, names in each if names}
 
-    def weights(self, index: int, containing: Sequence[int]) -> Array:
-        """A row for each column of the term `index`, given the terms that contain it."""
+    def others(self, index: int) -> list[int]:
+        """The terms with further categories that bear on this one's average.
+
+        Any that lacks a category of which this term has only differences cancels out.
+        """
+        design, numbers = self.coding.design, self._numbers
+        own, contrasted = {*categories(design.terms[index])}, {*design.contrasted(index)}
+        return [
+            other
+            for other, theirs in self._categories.items()
+            if contrasted <= theirs
+            and not theirs <= own
+            and np.isin(numbers[self.columns[other]], numbers[self.columns[index]]).any()
+        ]
+
+    def weights(self, index: int, others: Sequence[int]) -> Array:
+        """A row for each column of the term `index`."""
         design, own = self.coding.design, self.columns[index]
         tested = {name: self._tested(index, name) for name in categories(design.terms[index])}
         weights = np.zeros((len(own), len(self.coding.columns)))
-        for other in (index, *containing):
+        for other in (index, *others):
             theirs = self.columns[other]
             block = np.equal.outer(self._numbers[own], self._numbers[theirs]).astype(float)
             for name in categories(design.terms[other]):

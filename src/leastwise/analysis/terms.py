@@ -132,15 +132,17 @@ def anova(fit: Result, type: object = 2) -> Anova:
     test = (
         _refit_test if fit.solution.relations.size and not fit.covariance.reads_rows else _wald_test
     )
-    interactions = [(at, set(term)) for at, term in enumerate(terms) if len(term) > 1]
+    interactions = [(set(t), own) for t, own in zip(terms, columns, strict=True) if len(t) > 1]
     tests, marginal = {}, Marginal(fit.coding)
     for index, term in enumerate(terms):
-        name, containing = term_name(term), [at for at, other in interactions if {*term} < other]
-        if kind == 3 and containing:
-            tests[name] = _marginal_test(fit, name, marginal.weights(index, containing))
-        else:
-            given = [column for at in containing for column in columns[at]]
+        name = term_name(term)
+        if kind == 2:
+            given = [at for other, theirs in interactions if {*term} < other for at in theirs]
             tests[name] = test(fit, name, columns[index], given)
+        elif others := marginal.others(index):
+            tests[name] = _marginal_test(fit, name, marginal.weights(index, others))
+        else:
+            tests[name] = test(fit, name, columns[index], [])
     residuals = FTest("Residuals", fit.df_residual, None, fit.rss, None, None)
     return Anova(tests, residuals, kind, fit.se)
 

@@ -6,6 +6,8 @@ import warnings
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, cast
 
+from leastwise.api import habits
+from leastwise.core.dd import Array
 from leastwise.errors import LeastwiseError, Option, Problem
 from leastwise.estimators.descent import Descent
 from leastwise.estimators.lasso import Lasso, Path
@@ -39,8 +41,15 @@ class _OfResult(Generic[Value]):
 class Fit(Displayed):
     """A fitted linear model. It holds moments, never rows. What is undefined is None."""
 
-    def __init__(self, result: Result) -> None:
-        self._result = result
+    def __init__(self, result: Result, pandas: bool = False) -> None:
+        self._result, self._pandas = result, pandas
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            if hasattr(type(self), name):  # A property failed, and its own error should be seen.
+                return object.__getattribute__(self, name)
+            raise habits.no_such_attribute(self, name)
 
     formula = _OfResult[str]()
     target = _OfResult[str]()
@@ -62,6 +71,7 @@ class Fit(Displayed):
     bic = _OfResult[float | None]()
     coefficients = _OfResult[dict[str, float | None]]()
     standard_errors = _OfResult[dict[str, float | None]]()
+    p_values = _OfResult[dict[str, float | None]]()
     terms = _OfResult[list[TermEstimate]]()
     ranges = _OfResult[dict[str, tuple[float, float]]]()
     ranges_kind = _OfResult[Literal["textbook", "calibrated"]]()
@@ -112,6 +122,18 @@ class Fit(Displayed):
         """The coefficient table, with intervals at any level."""
         return self._result.term_estimates(level)
 
+    @property
+    def covariance(self) -> Array:
+        """Of the coefficients, in their order. A term with no standard error has NaN."""
+        return self._result.coefficient_covariance
+
+    def table(self, level: float = 0.95) -> Any:
+        """The coefficient table as a frame: pandas if pandas was fitted, and otherwise Polars."""
+        names = ["estimate", "std_error", "t", "df", "p_value", "lower", "upper"]
+        names += ["percent"] * self._result.design.logged
+        rows = [[t.name, *(vars(t)[name] for name in names)] for t in self.term_estimates(level)]
+        return habits.frame(rows, {"term": str, **dict.fromkeys(names, float)}, self._pandas)
+
     def to_dict(self, level: float = 0.95) -> dict[str, Any]:
         """The JSON that the command line prints."""
         return summary.as_dict(self._result, level)
@@ -161,9 +183,8 @@ class Fit(Displayed):
         from leastwise.model.combine import need_additive, update
 
         need_additive(self._result)  # Before an iterator is touched.
-        return Fit(
-            update(self._result, open_new_rows(self._result, data, reading, scheduler), where)
-        )
+        rows = open_new_rows(self._result, data, reading, scheduler)
+        return Fit(update(self._result, rows, where), self._pandas)
 
     def save(self, path: StrPath, reveal: bool = False) -> None:
         """Write the model as JSON, which `load` reads. It holds no rows.

@@ -1,10 +1,12 @@
 """`fit` and `fit_arrays`. Their options are the fields of `Spec`."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import wraps
 from inspect import Parameter, signature
 from typing import Any, ParamSpec, Protocol, TypeVar, cast
 
+from leastwise.api import habits
 from leastwise.api.fit import Fit
 from leastwise.errors import LeastwiseError
 from leastwise.model.fitting import plan_arrays, run
@@ -27,7 +29,8 @@ def takes_spec(
 
     def spread(function: Callable[[Any, Spec], Made]) -> _TakesOptions[Options, Made]:
         @wraps(function)
-        def with_keywords(data: Any, formula: str | None = None, **options: Any) -> Made:
+        def with_keywords(*given: Any, **options: Any) -> Made:
+            data, formula = habits.data_and_formula(given, options)
             return function(data, Spec.given(formula, **options))
 
         own = signature(function)
@@ -47,23 +50,30 @@ def fit(data: Any, spec: Spec) -> Fit:
 
     `weights` and `cluster` name columns. `ridge` and `lasso` are penalties, or "cv" to choose one;
     `l1_ratio` and `standardize` shape them. `quantile` fits one in place of the mean. `se` is "HC0"
-    to "HC3" for robust errors. `exclude` lists rows to leave out, by their value in the `id` column
+    to "HC3" for robust errors, "HAC" with `lags` for a time series, "CR2" or "HC1" with clusters.
+    `exclude` lists rows to leave out, by their value in the `id` column
     or as "line 61". `scheduler` is a Dask address or client, whose workers then read the files.
     `ranges="textbook"` gives R's range for a new case even where the rows speak against it.
     The other keywords say how to read a file, as `missing=["-200"]` does.
     """
     if spec.by is not None:
         raise LeastwiseError("For one fit for each group, use lw.fit_by with the same arguments.")
-    return Fit(run(data, spec))
+    return Fit(run(data, spec), habits.is_pandas(data))
 
 
 def fit_arrays(X: Any, y: Any, *, weights: Any = None, **method: Any) -> Fit:
-    """Fit y on the columns of X, which are called x0, x1, ... The arrays are not copied."""
+    """Fit y on the columns of X, which are called x0, x1, ... The arrays are not copied.
+
+    To keep a frame's names, use `fit`.
+    """
     need_known(method, Method, "lw.fit_arrays")
     if y is None:
         raise LeastwiseError("y is None. Give the target as an array.")
     spec = Spec(**_FOR_ARRAYS | method) if method else _PLAIN
-    return Fit(plan_arrays(ArrayTable(X, y, weights), spec).run())
+    planned = plan_arrays(ArrayTable(X, y, weights), spec)
+    if not hasattr(X, "columns"):
+        return Fit(planned.run())
+    return Fit(replace(planned, notes=(habits.NAMES_LOST,)).run(), habits.is_pandas(X))
 
 
 _FOR_ARRAYS: dict[str, Any] = {"ranges": "textbook"}

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
+from leastwise.api import habits
 from leastwise.api.fit import Fit, save_or_warn
 from leastwise.api.fitting import takes_spec
 from leastwise.engines.dataset import Request
@@ -18,15 +19,12 @@ from leastwise.spec.request import Spec
 from leastwise.views import groups
 from leastwise.views.display import Displayed, Section
 
-if TYPE_CHECKING:
-    import polars as pl
-
 
 class GroupFits(Displayed, Mapping[str, Fit]):
     """The fit of each group, by its label."""
 
-    def __init__(self, fits: Groups) -> None:
-        self._fits = fits
+    def __init__(self, fits: Groups, pandas: bool = False) -> None:
+        self._fits, self._pandas = fits, pandas
         self.by, self.formula = fits.by, fits.design.formula
         self.notes: list[Problem] = fits.notes
 
@@ -36,7 +34,7 @@ class GroupFits(Displayed, Mapping[str, Fit]):
         return {label: why.message for label, why in self._fits.failures.items()}
 
     def __getitem__(self, label: object) -> Fit:
-        return Fit(self._fits[label])
+        return Fit(self._fits[label], self._pandas)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._fits)
@@ -44,10 +42,8 @@ class GroupFits(Displayed, Mapping[str, Fit]):
     def __len__(self) -> int:
         return len(self._fits)
 
-    def table(self) -> pl.DataFrame:
+    def table(self) -> Any:
         """A row for each group and term: estimate and standard error, with the group's n and R²."""
-        import polars as pl
-
         rows = [
             (label, name, value, error, fit.n, fit.r_squared)
             for label, fit in self.items()
@@ -56,7 +52,7 @@ class GroupFits(Displayed, Mapping[str, Fit]):
             )
         ]
         schema = {"group": str, "term": str, "estimate": float, "std_error": float}
-        return pl.DataFrame(rows, schema | {"n": int, "r_squared": float}, orient="row")
+        return habits.frame(rows, schema | {"n": int, "r_squared": float}, self._pandas)
 
     def predict(
         self,
@@ -89,4 +85,4 @@ def fit_by(data: Any, spec: Spec) -> GroupFits:
     """One fit for each value of the column `by`. The other arguments are those of `fit`."""
     if spec.by is None:
         raise LeastwiseError("Give the name of the column of groups, with ", Option("by"), ".")
-    return GroupFits(run_by_group(data, spec))
+    return GroupFits(run_by_group(data, spec), habits.is_pandas(data))

@@ -15,6 +15,7 @@ from leastwise.core.dd import Array
 from leastwise.core.distributions import defined
 from leastwise.covariances.base import Covariance
 from leastwise.design.expressions import describe
+from leastwise.design.percent import percent_steps
 from leastwise.estimators.base import Estimator
 from leastwise.estimators.descent import ByDescent, Descent
 from leastwise.passes.estimate import Estimate
@@ -24,7 +25,11 @@ from leastwise.spec.values import checked_level
 
 @dataclass(frozen=True)
 class TermEstimate:
-    """One row of the coefficient table. `percent` is the effect on y when the target is log(y)."""
+    """One row of the coefficient table. `df` is that of its test and interval.
+
+    When the target is log(y), `percent` is the effect on y: of a rise of 1% in x for log(x), and
+    otherwise of one unit. A power or an interaction has none.
+    """
 
     name: str
     estimate: float | None
@@ -34,6 +39,7 @@ class TermEstimate:
     lower: float | None
     upper: float | None
     percent: float | None
+    df: float | None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -192,12 +198,25 @@ class Result(Estimate):
         df = self.covariance.df(self, self.solution.factor.T)
         with np.errstate(all="ignore"):
             t = np.where(errors > 0, estimates / errors, np.nan)
-            percent = 100 * np.expm1(estimates if self.design.logged else np.nan * estimates)
-        percent[0] = np.nan
+            percent = 100 * np.expm1(estimates * percent_steps(self.coding))
         reach = distributions.t_quantile(checked_level(level), df) * errors
         p_values = distributions.t_p_values(t, df)
         table = estimates, errors, t, p_values, estimates - reach, estimates + reach, percent
-        return list(map(TermEstimate, self.coding.names, *map(self._listed, table)))
+        columns = map(self._listed, [*table, np.where(np.isnan(errors), np.nan, df)])
+        return list(map(TermEstimate, self.coding.names, *columns))
+
+    @property
+    def p_values(self) -> dict[str, float | None]:
+        """By term name, of the test that the coefficient is zero."""
+        return {term.name: term.p_value for term in self.terms}
+
+    @property
+    def coefficient_covariance(self) -> Array:
+        """In the order of the coefficients. A term with no standard error has NaN."""
+        scale, first = self.covariance.scale(self), self.coding.first
+        defined = np.isfinite(self._errors) & self.solution.kept
+        matrix = scale**2 * self.covariance.matrix(self.solution.factor.T) if scale else 0.0
+        return np.where(np.outer(defined, defined), matrix, np.nan)[first:, first:]
 
     @property
     def levels(self) -> dict[str, list[str]]:

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Collection
 from typing import Any
 
+from leastwise.design.percent import percent_steps
 from leastwise.model.notes import all_notes
-from leastwise.model.result import Result
+from leastwise.model.result import Result, TermEstimate
 from leastwise.views.display import Cells, Section, unbroken
-from leastwise.wording import counted, figure
+from leastwise.wording import counted, degrees, figure
 
 _SCALARS = (
     "formula", "target", "n", "rows_dropped", "df_residual", "r_squared", "adj_r_squared", "mse",
@@ -45,6 +46,14 @@ def percent(value: float | None) -> str:
     return f"{value:+.1f}%" if 0.1 <= abs(value) < 1e5 else f"{value:+.2g}%"
 
 
+def _effects(fit: Result, terms: list[TermEstimate]) -> list[str]:
+    steps = percent_steps(fit.coding)[fit.coding.first :]
+    return [
+        f"{term.percent:+.2g}% per 1%" if step < 1 and term.percent else percent(term.percent)
+        for term, step in zip(terms, steps, strict=True)
+    ]
+
+
 def coefficient_cells(fit: Result, level: float = 0.95) -> Cells:
     """The coefficient table, header first, without the columns that are undefined throughout."""
     terms = fit.term_estimates(level)
@@ -53,9 +62,10 @@ def coefficient_cells(fit: Result, level: float = 0.95) -> Cells:
     columns = {
         "Term": [term.name for term in terms],
         "Estimate": ["dropped" if t.estimate is None else figure(t.estimate) for t in terms],
-        "Effect": [percent(term.percent) for term in terms],
+        "Effect": _effects(fit, terms),
         "Std. error": [figure(term.std_error, 4) for term in terms],
         "t": [figure(term.t, 3) for term in terms],
+        "df": [degrees(term.df) for term in terms] * (fit.se == "CR2"),
         "p": [p_value(term.p_value) for term in terms],
         f"{100 * level:g}% from": [figure(term.lower, 4) for term in terms],
         "to": [figure(term.upper, 4) for term in terms],
