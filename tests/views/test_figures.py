@@ -17,7 +17,8 @@ def texts(figure):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_kind_is_labelled_and_fits_its_canvas(staff, kind):
-    figure = lw.plot(lw.fit(staff, "Pay ~ Years + Age"), staff, kind)
+    fit = lw.fit(staff, "Pay ~ Years + Age", lasso="cv" if kind == "path" else None)
+    figure = lw.plot(fit, staff, kind)
     figure.draw_without_rendering()
     assert all(ax.get_xlabel() and ax.get_ylabel() and ax.get_title("left") for ax in figure.axes)
     drawn, page = figure.get_tightbbox(), figure.bbox_inches

@@ -28,10 +28,6 @@ class Band:
     mean_lower: Array
     mean_upper: Array
 
-    @property
-    def has_ranges(self) -> bool:
-        return bool((self.upper > self.lower).any())
-
 
 class Surface:
     """The fitted function. Where an expression has no value, the result is NaN, not an error."""

@@ -46,6 +46,7 @@ class Extras:
     folds: Annotated[int | None, option(value="K", help="Folds for --validate; default 10.")] = None
     anova: Annotated[bool, option("--anova", help="An F test for each term (type II).")] = False
     vif: Annotated[bool, option("--vif", help="Each term's variance inflation.")] = False
+    path: Annotated[bool, option("--path", help="What a lasso keeps at each penalty.")] = False
     against: Annotated[
         str | None, option(value="FORMULA", help="An F test against a nested model.")
     ] = None
@@ -141,7 +142,8 @@ def _from_the_rows(
 
         folds = 10 if extras.folds is None else extras.folds
         asked["mae"] = validation.mean_absolute_error(fitted)
-        asked["leave_one_out"] = validation.leave_one_out(fitted)
+        if fitted.estimator.is_linear:
+            asked["leave_one_out"] = validation.leave_one_out(fitted)
         asked["k_fold"] = validation.cross_validate(fitted, dataset, folds)
     if outputs.residuals is not None:
         from leastwise.analysis.residuals import write_residuals
@@ -188,10 +190,17 @@ def _answer_extras(
     if extras.vif:
         document["vif"] = terms.vif(fitted)
         sections.append(terminal.vif_section(document["vif"]))
+    if extras.path:
+        from leastwise.estimators.lasso import as_lasso
+        from leastwise.views.path import path_section
+
+        path = (lasso := as_lasso(fitted.estimator)).path(fitted)
+        document["path"] = path.to_dict()
+        sections.append(path_section(path, lasso.penalty, fitted.design.intercept))
     if "k_fold" in found:
         from leastwise.views.validation import beside_fitted
 
-        errors = {name: found[name] for name in ("leave_one_out", "k_fold")}
+        errors = {name: found[name] for name in ("leave_one_out", "k_fold") if name in found}
         document |= {"mae": found["mae"]} | {name: one.to_dict() for name, one in errors.items()}
         sections.append(beside_fitted(fitted, found["mae"], [*errors.values()]))
     return document, sections

@@ -26,7 +26,10 @@ if TYPE_CHECKING:
     from leastwise.api.fit import Fit
     from leastwise.engines.dataset import Dataset
 
-_KINDS = "data, fit, plane, effects, coefficients, diagnostics, learning, descent or compare."
+_KINDS = (
+    "data, fit, plane, effects, coefficients, diagnostics, path, quantiles, learning, descent or "
+    "compare."
+)
 
 
 def _show(result: Any, as_json: bool, markdown: bool) -> None:

@@ -104,19 +104,19 @@ def _without_errors(fit: Result) -> list[str]:
 
 
 def _method(fit: Result) -> Iterator[Problem]:
-    design = fit.design
-    if not design.intercept:
+    design, estimand = fit.design, fit.estimator.estimand
+    if not (design.intercept or estimand):
         message = "With no intercept, R² is uncentred: it compares the fit with zero, not the mean."
         yield Problem("uncentred_r_squared", message)
     if design.logged:
         yield Problem(
             "log_target",
-            f"Coefficients are on the log scale. Estimates are medians of {design.response.name}, "
-            "in its own units.",
+            f"Coefficients are on the log scale. Estimates are {estimand or 'median'}s of "
+            f"{design.response.name}, in its own units.",
         )
     if design.weights is not None:
-        message = f"Rows are weighted by {design.weights}. A new case has their mean weight."
-        yield Problem("weights", message)
+        new_case = "" if estimand else " A new case has their mean weight."
+        yield Problem("weights", f"Rows are weighted by {design.weights}.{new_case}")
     yield from fit.covariance.notes(fit)
     yield from fit.estimator.notes(fit)
     if fit.sigma is None and fit.ranger == TEXTBOOK and fit.estimator.is_penalised:

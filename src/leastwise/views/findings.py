@@ -53,13 +53,18 @@ def _finding(shown: Disclosure, effect: Effect, level: float) -> Finding:
     if effect.partners:
         remark = f"This is for {held(shown, effect.partners)}, and differs for other values."
     response = fit.design.response.name
+    if estimand := fit.estimator.estimand:
+        response = f"the {estimand} of {response}"
+    if fit.estimator.selects and not (effect.partners or any(one.size for one in known)):
+        return Finding(f"{name}: the penalty left it out, which does not show that it has no part.")
     if effect.step is not None:
         step = _step(fit.design.column[name], effect.step)
         size, interval = _size(fit, known[0]), _interval(fit, known[0], level)
         return Finding(f"{step} goes with {response} being {size}{interval}.", [], remark)
     items = [f"{_size(fit, d)} {_move(shown, name, d)}{_interval(fit, d, level)}" for d in known]
     if name not in shown.levels:
-        return Finding(f"{response} follows a curve in {name}. It is", items, remark)
+        opening = "The" + response.removeprefix("the") if estimand else response
+        return Finding(f"{opening} follows a curve in {name}. It is", items, remark)
     if len(known) > _MOST_LEVELS:
         order = sorted(range(len(known)), key=lambda index: -(known[index].size or 0))
         items = [items[index] for index in order[:3] + order[-3:]]

@@ -12,7 +12,10 @@ from leastwise.tables import Column
 from leastwise.views import answer, html
 
 # The notes that bear on reading an estimate; the rest are about the coefficients or the file.
-_NOTES = {"weights", "ridge", "not_converged", "not_unique", "no_residual_df", "perfect_fit"}
+_NOTES = {
+    "weights", "ridge", "lasso", "quantile", "few_rows_beyond", "not_converged",
+    "not_unique", "no_residual_df", "perfect_fit",
+}  # fmt: skip
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from leastwise.errors import LeastwiseError
 from leastwise.output import StrPath, atomic, refuse_to_overwrite
 from leastwise.views.figures import canvas, diagnostics, fitted, solvers
 from leastwise.views.figures.path import path as lasso_path
+from leastwise.views.figures.quantiles import quantiles
 from leastwise.views.figures.scene import Scene
 from leastwise.views.figures.tables import save_tables, table_figure
 from leastwise.wording import listing
@@ -25,6 +26,7 @@ _PANELS = {
     "coefficients": diagnostics.coefficients,
     "diagnostics": diagnostics.diagnostics,
     "path": lasso_path,
+    "quantiles": quantiles,
     "learning": solvers.learning,
     "descent": solvers.descent,
     "compare": solvers.compare,

@@ -29,13 +29,13 @@ def coefficients(scene: Scene) -> list[Panel]:
     """Each slope with its interval. The intercept is left out, as it would dwarf them."""
     slopes = scene.fit.term_estimates(scene.level)[scene.fit.design.intercept :]
     terms = [term for term in slopes if term.estimate is not None]
+    if scene.fit.estimator.selects:
+        terms = [term for term in terms if term.estimate]
     if not terms:
         raise LeastwiseError('This model has no slopes to draw. Use the "fit" figure.')
     remark = ""
     if len(terms) > _MOST_TERMS:
-        remark = (
-            f"The {_MOST_TERMS} {'clearest' if scene.fit.sigma else 'largest'} of {len(terms):,}"
-        )
+        remark = f"The {_MOST_TERMS} {'clearest' if any(t.t for t in terms) else 'largest'} of {len(terms):,}"
         strongest = sorted(terms, key=lambda term: -abs(term.t or term.estimate or 0))
         names = {term.name for term in strongest[:_MOST_TERMS]}
         terms = [term for term in terms if term.name in names]
@@ -70,10 +70,11 @@ def _coefficients(scene: Scene, terms: list[TermEstimate], remark: str, ax: Axes
     style.level_axis(ax, "Term", [term.name for term in terms])
     unit = "" if fit.design.logged else fit.design.response.unit.replace("%", "")
     style.number_axis(ax.xaxis, f"Difference in {fit.target}" + (unit and f" ({unit})"))
-    intervals = f"Bars are {scene.percent} intervals" if fit.sigma else ""
+    intervals = f"Bars are {scene.percent} intervals" if np.isfinite(lower).any() else ""
     baselines = baseline_sentence(scene.shown.baselines).removesuffix(".")
     subtitle = joined("For one unit of each term", intervals, remark, baselines)
-    style.dress(ax, f"Coefficients for {fit.target}", subtitle)
+    whose = fit.estimator.estimand and f"the {fit.estimator.estimand} of "
+    style.dress(ax, f"Coefficients for {whose}{fit.target}", subtitle)
 
 
 def has_residuals(scene: Scene) -> bool:
@@ -85,6 +86,11 @@ def diagnostics(scene: Scene) -> list[Panel]:
     if not has_residuals(scene):
         raise LeastwiseError(
             'The fit passes through every row, so it has no errors to draw. Use the "fit" figure.'
+        )
+    if scene.fit.estimator.estimand:
+        raise LeastwiseError(
+            "These figures test a bell curve of even spread, which a quantile does not assume. "
+            'Use the "quantiles" figure.'
         )
     influential = scene.inspection.influential
     panels = [

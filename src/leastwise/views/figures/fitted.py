@@ -45,6 +45,8 @@ def fit(scene: Scene) -> list[Panel]:
     if len(design.predictors) != 1:
         about = f"Actual against estimated {design.response.name}"
         hint = "Each point is a row. The nearer it lies to the line, the better its estimate."
+        if estimand := scene.fit.estimator.estimand:
+            hint = f"Each point is a row. One above the line exceeds the {estimand} of its like."
         return [Panel(partial(_against_estimates, scene), about, hint)]
     (name,) = design.predictors
     about = f"{design.response.name} against {name}, with the model's estimate"
@@ -143,17 +145,19 @@ def _band(scene: Scene, name: str) -> tuple[Array, Band]:
 def _draw_model(ax: Axes, scene: Scene, name: str, wide: bool) -> Key:
     """The estimate and its interval along one predictor; if `wide`, the range for one case too."""
     (grid, band), is_category = _band(scene, name), name in scene.shown.levels
-    middle = "median" if scene.fit.design.logged else "average"
+    estimand = scene.fit.estimator.estimand
+    middle = estimand or ("median" if scene.fit.design.logged else "average")
     ranges = [
         (band.mean_lower, band.mean_upper, 0.4, f"{scene.percent} interval of the {middle}"),
         (band.lower, band.upper, 0.16, f"{scene.percent} range for one case"),
-    ][: band.has_ranges * (1 + wide)]
+    ][: 1 + wide]
+    ranges = [each for each in ranges if (each[1] > each[0]).any()]
     if is_category:
         grid = np.arange(len(grid))
         (line,) = ax.plot(band.estimate, grid, "D", color=style.VERMILION, mec="white", zorder=4)
     else:
         (line,) = ax.plot(grid, band.estimate, color=style.VERMILION, linewidth=2, zorder=4)
-    key: Key = [(line, "Estimate")]
+    key: Key = [(line, f"Estimated {estimand}" if estimand else "Estimate")]
     for lower, upper, alpha, label in ranges:
         look: dict[str, Any] = {"color": style.ORANGE, "alpha": alpha, "linewidth": 0, "zorder": 1}
         if is_category:
@@ -187,6 +191,8 @@ def case_along(ax: Axes, scene: Scene, name: str | None) -> Key:
 
 
 def _quality(scene: Scene) -> str:
+    if estimand := scene.fit.estimator.estimand:
+        return joined(scene.rows, f"Estimates are of the {estimand}")
     r_squared = scene.fit.r_squared
     name = "R²" if scene.fit.design.intercept else "Uncentred R²"
     return joined(
