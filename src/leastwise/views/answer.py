@@ -22,12 +22,20 @@ def estimate_sentence(fit: Result, case: Case) -> str:
     response, given = fit.design.response, case_in_words(fit, case)
     opening = f"For {given}, the" if given else "The"
     what = f"median {response.name}" if fit.design.logged else response.name
+    if estimand := fit.estimator.estimand:
+        what = f"{estimand} of {response.name}"
     return f"{opening} estimated {what} is {response.show(case.estimate)}."
 
 
 def range_sentences(fit: Result, case: Case) -> list[str]:
     """The range for one new case, which is what people need, and then the mean's."""
     show = fit.design.response.show
+    if estimand := fit.estimator.estimand:
+        sentences = [f"That is the {estimand} of many such cases, not a forecast for one."]
+        if case.mean_lower is not None and case.mean_upper is not None:
+            ends = f"{show(case.mean_lower)} to {show(case.mean_upper)}"
+            sentences.append(f"Its {100 * case.level:g}% interval is {ends}.")
+        return sentences
     if case.lower is None or case.upper is None:
         return ["This model can give no range; its notes say why."]
     sentences = [
@@ -88,6 +96,12 @@ def _typical_miss(fit: Result) -> str:
 def quality_sentence(fit: Result) -> str:
     """How good the fit is."""
     name, rows = fit.design.response.name, counted(fit.n, "row")
+    if estimand := fit.estimator.estimand:
+        opening = f"Over {rows}, the model estimates the {estimand} of {name}."
+        if (gain := fit.estimator.pseudo_r_squared) is None or not fit.df_model:
+            return opening
+        gain = min(gain, 0.999) if fit.rss else 1.0
+        return f"{opening} Its loss is {gain:.1%} less than that of one {estimand} for all rows."
     typical = "" if fit.design.weights else f" A typical row is off by about {_typical_miss(fit)}."
     if fit.r_squared is None or not fit.design.intercept:
         return f"The model was fitted on {rows}.{typical}"
