@@ -35,7 +35,8 @@ def coefficients(scene: Scene) -> list[Panel]:
         raise LeastwiseError('This model has no slopes to draw. Use the "fit" figure.')
     remark = ""
     if len(terms) > _MOST_TERMS:
-        remark = f"The {_MOST_TERMS} {'clearest' if any(t.t for t in terms) else 'largest'} of {len(terms):,}"
+        best = "clearest" if any(term.t for term in terms) else "largest"
+        remark = f"The {_MOST_TERMS} {best} of {len(terms):,}"
         strongest = sorted(terms, key=lambda term: -abs(term.t or term.estimate or 0))
         names = {term.name for term in strongest[:_MOST_TERMS]}
         terms = [term for term in terms if term.name in names]

@@ -17,13 +17,15 @@ from leastwise.views.figures.scene import Panel, Scene, joined
 from leastwise.wording import counted
 
 _COLOURS = (style.BLUE, style.ORANGE, style.GREEN, style.VERMILION, style.SKY, "#CC79A7")
+_ROOM_FOR_KEY = 15
 
 
 def path(scene: Scene) -> list[Panel]:
     lasso = as_lasso(scene.original.estimator)
     found, used = lasso.path(scene.original), lasso.penalty
+    curves = partial(_coefficients, scene.original, found, used)
     return [
-        Panel(partial(_coefficients, scene.original, found, used), "Coefficients by penalty"),
+        Panel(curves, "Coefficients by penalty", names=_ROOM_FOR_KEY),
         Panel(partial(_errors, scene.original, found, used), "Error by penalty"),
     ]
 

@@ -50,7 +50,8 @@ def _lines(
     scene: Scene, name: str, fits: dict[float, Result], average: Result, title: str, ax: Axes
 ) -> None:
     fitted.draw_rows(ax, scene, name).set_color(style.GREY)
-    grid, key = fitted.line_grid(scene, name), []
+    grid = fitted.line_grid(scene, name)
+    key: fitted.Key = []
     for fit, colour in zip(fits.values(), _COLOURS, strict=False):
         (line,) = ax.plot(grid, Surface(fit).estimates({name: grid}), color=colour, lw=2, zorder=4)
         key.insert(0, (line, fit.estimator.estimand.capitalize()))
