@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from itertools import compress
 from typing import Any
 
 from leastwise.design.percent import percent_steps
@@ -57,8 +58,6 @@ def _effects(fit: Result, terms: list[TermEstimate]) -> list[str]:
 def coefficient_cells(fit: Result, level: float = 0.95) -> Cells:
     """The coefficient table, header first, without the columns that are undefined throughout."""
     terms = fit.term_estimates(level)
-    if fit.estimator.selects:
-        terms = [term for term in terms if term.estimate] or terms
     columns = {
         "Term": [term.name for term in terms],
         "Estimate": ["dropped" if t.estimate is None else figure(t.estimate) for t in terms],
@@ -70,6 +69,8 @@ def coefficient_cells(fit: Result, level: float = 0.95) -> Cells:
         f"{100 * level:g}% from": [figure(term.lower, 4) for term in terms],
         "to": [figure(term.upper, 4) for term in terms],
     }
+    if fit.estimator.selects and any(kept := [term.estimate for term in terms]):
+        columns = {head: list(compress(cells, kept)) for head, cells in columns.items()}
     filled = [[head, *cells] for head, cells in columns.items() if set(cells) - {"", "–"}]
     return [list(row) for row in zip(*filled, strict=True)]
 
