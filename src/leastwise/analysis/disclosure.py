@@ -19,6 +19,7 @@ from leastwise.analysis.cases import Cases, mean_and_deviation, numeric_predicto
 from leastwise.core.dd import Array
 from leastwise.core.solve import solve
 from leastwise.design.coding import Coding, find_level
+from leastwise.design.levels import MISSING, OTHER
 from leastwise.errors import LeastwiseError, Option, Problem
 from leastwise.inference.entered import Case, predict_case
 from leastwise.model.notes import all_notes
@@ -96,6 +97,8 @@ class Disclosure:
     def withheld_terms(self) -> set[str]:
         """The coefficients from which a withheld level's values could be worked out."""
         coding, withheld = self.fit.coding, set()
+        if any(name in factors for name in coding.design.summed for factors in self.small):
+            return set(coding.names)
         parts = coding.design.layout.parts
         for part, places in zip(parts, coding.places, strict=True):
             for slot, numeric in enumerate(part.columns):
@@ -184,12 +187,16 @@ class Disclosure:
         try:
             label = levels[find_level(name, str(typed), levels)].label
         except LeastwiseError:
+            rule = self.fit.design.rule.get(name)
+            if rule and rule.min_rows and any(level.key == OTHER for level in levels):
+                return OTHER
             if len(levels) == len(self.fit.coding.levels[name]):
                 raise
             message = f'{name} has no level "{str(typed)[:80]}" that can be shown.'
             raise LeastwiseError(message, code="unseen_level", column=name) from None
         # A label has a decimal point, even if the file had commas.
-        return float(label) if self.fit.design.column[name].kind == "number" else label
+        is_number = self.fit.design.column[name].kind == "number" and label not in (OTHER, MISSING)
+        return float(label) if is_number else label
 
     def _safe_baselines(self, fit: Result) -> dict[str, int]:
         """For each factor, the level that meets the fewest thin cells; its own, if that ties."""

@@ -155,7 +155,8 @@ def f_test(first: Result, second: Result) -> FTest:
     _need_same_rows(smaller, larger)
     known = set(smaller.coding.names)
     by_name = known <= set(larger.coding.names)
-    if not by_name and (larger.covariance.reads_rows or not _spans(larger, smaller)):
+    is_part = by_name or (not larger.covariance.reads_rows and _spans(larger, smaller))
+    if not is_part or larger.coding.pools_more_than(smaller.coding):
         raise LeastwiseError(
             f"{smaller.formula} is not part of {larger.formula}, so no F test compares them. "
             "Compare their AIC, or their leave-one-out error."
@@ -185,6 +186,7 @@ def _spans(larger: Result, smaller: Result) -> bool:
     def covers(other: Term, term: Term) -> bool:
         rest = tuple(factor for factor in term if factor not in other)
         as_levels = {factor.column for factor in other if isinstance(factor, Category)}
+        as_levels.difference_update(larger.coding.pooled)
         surplus = (factor for factor in other if factor not in term)
         return set(term_variables(rest)) <= as_levels and all(
             isinstance(f, Category) for f in surplus

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -12,7 +12,9 @@ from leastwise.design.coding import Coding
 from leastwise.design.evaluation import Inputs
 from leastwise.design.levels import MISSING, OTHER
 from leastwise.design.rows import DroppedRows, Rows
-from leastwise.tables import Block
+from leastwise.design.terms import Design
+from leastwise.tables import Block, Column
+from leastwise.tables.column import normalised
 
 #: For each predictor, one value or an array of them. A category's value is its level's index.
 Cases = Mapping[str, Array | float]
@@ -32,6 +34,20 @@ def case_rows(coding: Coding, cases: Cases) -> Rows:
     columns = design.layout.columns(inputs, target=False)
     offset = 0.0 if design.offset is None else inputs.values(design.offset)
     return Rows(Block(0, 0, {}, {}), slice(None), columns, factors, None, {}, DroppedRows(), offset)
+
+
+def typed_columns(
+    design: Design, columns: Sequence[Column], typed: Mapping[str, object]
+) -> list[Column]:
+    """How to read a typed case. `OTHER` and `MISSING` are text, even among levels of numbers."""
+    own = {normalised(name) for name, value in typed.items() if str(value) in (OTHER, MISSING)}
+    levelled = set(design.factors) - design.layout.raw.keys()
+    return [
+        Column(each.name, "text")
+        if each.name in levelled and normalised(each.name) in own
+        else each
+        for each in columns
+    ]
 
 
 def _level_values(coding: Coding, name: str) -> Array:

@@ -222,6 +222,17 @@ class Coding:
             positions[column.term].append(position)
         return positions
 
+    @property
+    def pooled(self) -> list[str]:
+        """The factors that have a pool of rare levels."""
+        asked = (rule.column for rule in self.design.rules if rule.min_rows)
+        return [name for name in asked if OTHER in self._by_key.get(name, ())]
+
+    def pools_more_than(self, other: Coding) -> bool:
+        """Whether another coding of the same rows tells apart levels that this one does not."""
+        shared = (name for name in self.pooled if name in other.levels)
+        return any(other._by_key[name].keys() - self._by_key[name].keys() for name in shared)
+
     def level_index(self, name: str, key: str) -> int | None:
         """A key's index among a factor's levels. One never seen has the pool's, or none."""
         known, rule = self._by_key[name], self.design.rule.get(name)

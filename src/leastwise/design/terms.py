@@ -126,6 +126,11 @@ class Design(msgspec.Struct, frozen=True, forbid_unknown_fields=True, dict=True)
     def rule(self) -> dict[str, LevelRule]:
         return {rule.column: rule for rule in self.rules}
 
+    @property
+    def summed(self) -> list[str]:
+        """The categories under sum coding, in which every coefficient rests on every level."""
+        return [rule.column for rule in self.rules if rule.summed]
+
     @cached_property
     def predictors(self) -> list[str]:
         """The columns that the terms and the offset read, in the formula's order."""

@@ -12,6 +12,7 @@ from math import inf
 from typing import Any
 
 from leastwise.core.distributions import defined
+from leastwise.design.cases import typed_columns
 from leastwise.design.coding import find_level
 from leastwise.design.terms import Design
 from leastwise.errors import LeastwiseError, Problem
@@ -72,7 +73,8 @@ def _case(fit: Result, typed: Mapping[str, Any], level: float) -> Case:
     weighed = fit.design.weights if normalised(fit.design.weights or "\0") in given else None
     predictor = Predictor(fit, level, weighed)
     row = {name: [value] for name, value in typed.items()} or {"": [0.0]}
-    (block,) = open_table(row, fit.provenance.options.of_cells()).blocks(predictor.columns)
+    columns = typed_columns(fit.design, predictor.columns, typed)
+    (block,) = open_table(row, fit.provenance.options.of_cells()).blocks(columns)
     rows = predictor.encoder(block)
     if blank := list(rows.dropped.missing):
         raise LeastwiseError(f"The value for {listing(blank)} is blank or missing. Give one.")
