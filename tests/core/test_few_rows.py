@@ -73,6 +73,15 @@ def test_a_wide_fit_does_not_change_with_its_input_and_hands_on_no_rows(tmp_path
     assert lw.load(tmp_path / "model.json").coefficients == fit.coefficients
 
 
+@pytest.mark.parametrize("ridge", [2.0, "cv"])
+def test_a_wide_fit_is_shown_and_used_without_its_products(ridge, monkeypatch):
+    monkeypatch.setattr("leastwise.core.few_rows.FewRows._formed", None)
+    X, y, _ = wide(1)
+    fit = lw.fit_arrays(X, y, ridge=ridge)
+    assert "ridge" in str(fit)
+    assert fit.to_dict()["n"] == len(fit.predict(X)) == 12
+
+
 def test_few_rows_pool_and_add_as_many_do():
     z = np.random.default_rng(2).integers(-9, 9, (12, 451)).astype(float)
     z[:, 0], keys = 1, np.arange(12) % 3

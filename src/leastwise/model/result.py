@@ -172,7 +172,14 @@ class Result(Estimate):
 
     @cached_property
     def _errors(self) -> Array:
-        return self.errors_along(self.solution.factor.T)
+        return self.errors_along(self._directions)
+
+    @property
+    def _directions(self) -> Array:
+        """The coefficients', one to a column. A fit with no errors may be spared its factor."""
+        if self.covariance.scale(self) is None:
+            return np.empty((0, len(self.solution.kept)))
+        return self.solution.factor.T
 
     def _listed(self, values: Array) -> list[float | None]:
         pairs = zip(values.tolist(), self.solution.kept.tolist(), strict=True)
@@ -195,7 +202,7 @@ class Result(Estimate):
     def term_estimates(self, level: float) -> list[TermEstimate]:
         """The coefficient table, with intervals at any level."""
         estimates, errors = self.solution.coefficients, self._errors
-        df = self.covariance.df(self, self.solution.factor.T)
+        df = self.covariance.df(self, self._directions)
         with np.errstate(all="ignore"):
             t = np.where(errors > 0, estimates / errors, np.nan)
             percent = 100 * np.expm1(estimates * percent_steps(self.coding))
