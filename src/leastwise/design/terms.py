@@ -94,7 +94,7 @@ def term_variables(term: Term) -> list[str]:
     ]
 
 
-class Design(msgspec.Struct, frozen=True, forbid_unknown_fields=True, dict=True):
+class Design(msgspec.Struct, frozen=True, cache_hash=True, forbid_unknown_fields=True, dict=True):
     """What is to be fitted, with every name resolved. `columns` says how each one is read."""
 
     target: Expression

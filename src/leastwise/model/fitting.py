@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from math import inf
 from typing import Any
 
@@ -82,6 +83,12 @@ def plan(data: Any, spec: Spec) -> Plan:
     ).taught()
 
 
+@lru_cache(maxsize=32)
+def array_encoder(design: Design) -> Encoder:
+    """Kept, with what it works out about each of perhaps thousands of columns."""
+    return Encoder(design)
+
+
 def plan_arrays(table: ArrayTable, spec: Spec) -> Plan:
     estimator = choose_estimator(spec)
     design = array_design(table.columns, bool(spec.intercept), table.weights)
@@ -90,7 +97,7 @@ def plan_arrays(table: ArrayTable, spec: Spec) -> Plan:
         need_enough_rows(table.rows_estimate, coding, estimator, Provenance())
     dataset = open_dataset(table, DEFAULTS)
     covariance = estimator.covariance(spec)
-    return Plan(dataset, Encoder(design), estimator, covariance, (), calibrates(spec.ranges))
+    return Plan(dataset, array_encoder(design), estimator, covariance, (), calibrates(spec.ranges))
 
 
 @dataclass(frozen=True)
@@ -182,7 +189,9 @@ class Plan:
                 '; a line is written "line 61".',
             )
         design = self.encoder.design
-        extremes = {} if isinstance(gathered, Summary) else _extremes(design, gathered.moments)
+        extremes = {}
+        if not (isinstance(gathered, Summary) or isinstance(table, ArrayTable)):
+            extremes = _extremes(design, gathered.moments)
         notes = (*self.notes, *table.notes(gathered.cleaning, self.encoder.columns, extremes))
         if selection.where is not None and not part:
             notes += (*selection.where.absent_levels(gathered.cleaning),)

@@ -18,10 +18,11 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from leastwise.core.dd import Array
 from leastwise.core.moments import Moments
-from leastwise.design.rows import DroppedRows, Encoder
+from leastwise.design.rows import DroppedRows
 from leastwise.design.specify import array_design
 from leastwise.engines.dataset import Dataset
 from leastwise.estimators.base import Evidence
+from leastwise.model.fitting import array_encoder
 from leastwise.model.result import Result
 from leastwise.model.solving import coded, need_rows
 from leastwise.passes.gather import Gathered, check_magnitudes, with_moments
@@ -89,10 +90,10 @@ class Data:
         for final in (precise, True):
             if self.shared is None or (moments := self.shared(final)) is None:
                 break
-            check_magnitudes(Encoder(own), moments)
+            check_magnitudes(array_encoder(own), moments)
             if (answer := use(Gathered(moments, DroppedRows(), CleaningLog(), final))) is not None:
                 return answer
-        return passes.ask(with_moments(passes.dataset, Encoder(own), use, precise=precise))
+        return passes.ask(with_moments(passes.dataset, array_encoder(own), use, precise=precise))
 
 
 class Exact(BaseEstimator):  # type: ignore[misc]

@@ -89,7 +89,7 @@ class Block:
 
     start: int
     height: int
-    numbers: dict[str, NDArray[Any]]
+    numbers: Mapping[str, NDArray[Any]]
     levels: dict[str, Levels]
     kept: pl.DataFrame | None = None
     cleaning: CleaningLog = CleaningLog()

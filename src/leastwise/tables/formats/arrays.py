@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +28,26 @@ class ArrayBlock(Block):
 
     matrix: NDArray[Any] = field(kw_only=True)
     vectors: Sequence[NDArray[Any]] = field(kw_only=True)
+
+
+class _Views(Mapping[str, NDArray[Any]]):
+    """Made only if one is wanted: a kernel takes the matrix whole."""
+
+    def __init__(self, names: Sequence[str], matrix: Any, vectors: Sequence[Any]) -> None:
+        self.names, self.matrix, self.vectors = names, matrix, vectors
+
+    @cached_property
+    def _by_name(self) -> dict[str, NDArray[Any]]:
+        return dict(zip(self.names, [*self.matrix.T, *self.vectors], strict=True))
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        return self._by_name[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.names)
+
+    def __len__(self) -> int:
+        return len(self.names)
 
 
 def unmasked(given: Any) -> Any:
@@ -74,15 +94,18 @@ def _vector(name: str, given: Any, height: int) -> Any:
 
 
 @lru_cache(maxsize=32)
-def _columns(names: tuple[str, ...] | int, narrow: tuple[bool, ...]) -> tuple[Column, ...]:
+def _columns(
+    names: tuple[str, ...] | int, narrow: tuple[bool, ...]
+) -> tuple[tuple[Column, ...], tuple[str, ...]]:
     predictors = [f"x{index}" for index in range(names)] if isinstance(names, int) else names
     others = ["y", "weights"][: len(narrow) - 1]
     while set(others) & set(predictors):
         others = [name + "_" for name in others]
-    return (
+    columns = (
         *(Column(name, float32=narrow[0]) for name in predictors),
         *(Column(name, float32=flag) for name, flag in zip(others, narrow[1:], strict=True)),
     )
+    return columns, (*predictors, *others)
 
 
 class ArrayTable:
@@ -109,8 +132,7 @@ class ArrayTable:
         self.vectors = [_vector(k, v, self.rows_estimate) for k, v in given if v is not None]
         arrays = (self.matrix, *self.vectors)
         narrow = tuple(array.dtype.kind == "f" and array.dtype.itemsize < 8 for array in arrays)
-        self.columns = _columns(width if names is None else tuple(names), narrow)
-        self.names = tuple(column.name for column in self.columns)
+        self.columns, self.names = _columns(width if names is None else tuple(names), narrow)
         self.weights = None if weights is None else self.names[-1]
 
     def resolve(self, name: str) -> str:
@@ -135,9 +157,10 @@ class ArrayTable:
     def blocks(
         self, columns: Sequence[Column], *, keep: Sequence[str] = (), whole: bool = False
     ) -> Iterator[Block]:
-        if keep or any(column.kind != "number" for column in columns):
+        others = () if tuple(columns) == self.columns else columns
+        if keep or any(column.kind != "number" for column in others):
             raise LeastwiseError("This needs named columns. Give a data frame or a dict.")
-        for name in {column.name for column in columns}.difference(self.names):
+        for name in {column.name for column in others}.difference(self.names):
             self.resolve(name)
         return array_blocks(self.names, self.matrix, self.vectors, 0, whole)
 
@@ -159,7 +182,7 @@ def array_blocks(
     for start in range(0, max(height, 1), step):
         part, *others = (array[start : start + step] for array in (matrix, *vectors))
         part = part.toarray() if is_sparse else part
-        numbers = dict(zip(names, [*part.T, *others], strict=True))
+        numbers = _Views(names, part, others)
         at = first + start
         yield ArrayBlock(at, len(part), numbers, {}, origin=Origin(at), matrix=part, vectors=others)
 
