@@ -19,7 +19,7 @@ ODD_LINES = [
     *["", ",,,", '"","","",""', "a,n/a,u,", ",7,u,1", 'a,"1,200",u,1', "a,8", "a,,,", "# remark"],
     *["Total,0,,0", ",,Total,0", "Total,0,u,0", HEADER, 'a,1,u,"2\n"', "a, 3 ,u,NaN"],
     *["Average,1.5,u,2", ",67.5,,90", "Totals for May,67.5,u,90", ",Source: us,,", "a,soon,u,1"],
-    *["a,1,u,soon", "a,1,u,2,9", "Second table", "p,q,r,s"],
+    *["a,1,u,soon", "a,1,u,2,9", "Second table", "p,q,r,s", "a,67.5,Total,90"],
 ]
 
 

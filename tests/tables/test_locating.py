@@ -53,6 +53,20 @@ def test_totals_may_head_their_rows_or_add_other_totals(read, file):
     assert read(file(text(nested))).values["x"] == [10, 20, 30, 40] * 2 + [5]
 
 
+def test_a_total_may_be_labelled_in_the_second_column(read, file, any_length):
+    lines, xs = regions(40, "Total")
+    assert read(file(text([f"2024,{line}" for line in lines], "year,g,x,y"))).values["x"] == xs
+
+
+def test_amounts_with_suffixes_add_up_and_are_no_names(read, file):
+    lines = ["a,100 km,1.5K", "a,200 km,2K", "Total,300 km,3.5K", "b,50 km,1K"]
+    assert read(file(text(lines))).values["x"] == [100, 200, 50]
+    with pytest.raises(LeastwiseError, match="no header"):
+        read(file("10K,1.5M\n20K,2.5M\n30K,3.5M\n"))
+    for names in (["1M", "3M"], ["100 mg", "200 mg"], ["2024 Sales", "2025 Sales"]):
+        assert list(read(file(text(["1,2", "3,4"], ",".join(names)))).values) == names
+
+
 def test_totals_and_then_an_average_end_a_table(read, file, any_length):
     lines, xs = regions(40, "")
     foot = [f"Totals for 2024,{sum(xs)},{sum(xs) + 120}", "Average,21,21.5"]
@@ -99,7 +113,9 @@ def test_line_breaks_in_quotes_are_left_to_polars(read, file, in_runs_of, monkey
     assert len(by_hand) < 30
 
 
-@pytest.mark.parametrize("second", ["\nYearly\ng,x,y", "Yearly\n\ng,x,y", "\nfirm,u,v"])
+@pytest.mark.parametrize(
+    "second", ["\nYearly\ng,x,y", "Yearly\n\ng,x,y", "\nfirm,u,v", "\n2024\ng,x,y"]
+)
 def test_a_second_table_is_refused_until_one_is_picked(read, file, any_length, second):
     lines, xs = regions(30, "")
     path = file("Monthly\n" + text([*lines, second, "a,700,1", "b,800,2"]))
@@ -141,6 +157,10 @@ def test_columns_parted_by_spaces_are_read_under_comments(read, file, any_length
     ("content", "mark"),
     [
         ("when\n2021-08-13 10:00\n2021-08-14 11:00\n", ","),
+        ("title\nEngineer 2\nAnalyst 1\n", ","),
+        ("x\n400 km\n500 km\n", ","),
+        ("x g\n100 a\n2.5 b\n", " "),
+        ("#id;x\n#1;2\n#2;3\n", ";"),
         ("pay\n52 000\n61 000\n", ","),
         ("full name,y\nAnn Lee 2,1\nBo Ng 3,2\n", ","),
         ("name\ty\nLee, Ann\t1\nNg, Bo\t2\n", "\t"),

@@ -25,7 +25,7 @@ from leastwise.tables.column import Column, normalised
 from leastwise.tables.formats.splitting import Splitter, find_delimiter, has_spaced_quotes
 from leastwise.tables.formats.textfile import CODE_PAGES, QUOTE, TextFile, whole_rows
 from leastwise.tables.locate.header import Row, find_header
-from leastwise.tables.locate.labels import MENTIONS_TOTAL, is_summary, label_of
+from leastwise.tables.locate.labels import MENTIONS_TOTAL, is_summary, is_total, label_of
 from leastwise.tables.locate.skipping import RowSkipper
 from leastwise.tables.locate.totals import NO_TOTALS, Totals, find_totals, stands_out
 from leastwise.tables.source import SAMPLE_ROWS, Cells, Chunk, Source, text_frame
@@ -98,8 +98,9 @@ class Delimited(Source):
     def _summary_labels(self, rows: Iterable[Row]) -> Iterator[str]:
         """Folded; "" for one that is not in a first column of text."""
         first = self.layout.places[0]
-        is_text = first not in self.layout.numeric
+        is_text, inner = first not in self.layout.numeric, self.layout.inner
         for _, cells in rows:
+            yield from (normalised(cells[at]) for at in inner if is_total(cells[at]))
             if is_summary((cell := cells[first].strip()) or label_of(cells)[1]):
                 yield normalised(cell) * is_text
 
@@ -222,7 +223,9 @@ class Delimited(Source):
         """What to parse: the wanted places, and the outer ones, which show a row's shape."""
         layout = self.layout
         plan = {at: self._bare(at, "whole", ".") for at in (layout.places[0], layout.width - 1)}
-        plan.update((at, "text") for at in range(len(layout.header), layout.width))
+        plan.update(
+            (at, "text") for at in [*layout.inner, *range(len(layout.header), layout.width)]
+        )
         for column in columns:
             at = wanted.places[column.name]
             if column.kind == "number" and not column.needs_unit:

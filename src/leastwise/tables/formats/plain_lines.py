@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from leastwise.tables.formats.textfile import QUOTE, SLICE, count_byte
 from leastwise.tables.locate.header import Header
-from leastwise.tables.locate.labels import INDENTED_SUMMARY, SUMMARY
+from leastwise.tables.locate.labels import INDENTED_SUMMARY, SUMMARY, is_total
 
 #: What to parse a column as: numbers with that decimal mark, whole numbers, levels or plain text.
 Parse = Literal[".", ",", "whole", "levels", "text"]
@@ -54,7 +54,7 @@ def read_plain(
     numbers = {
         at: each.cast(float).to_numpy() for at, each in cells.items() if each.dtype.is_numeric()
     }
-    return Plain(frame.height, cells | numbers, lines, offsets, _labels(run, first))
+    return Plain(frame.height, cells | numbers, lines, offsets, _labels(run, layout, cells))
 
 
 def _parse(
@@ -157,9 +157,13 @@ def _interrupted(layout: Header, first: pl.Series) -> bool:
     return bool(len(texts) and ((texts == name) | texts.str.contains(r"^\s+$")).any())
 
 
-def _labels(run: bytes, first: pl.Series) -> list[str]:
-    texts = _texts(first)
-    labels = texts.filter(texts.str.contains(SUMMARY)).unique().to_list() if len(texts) else []
-    whole = pl.Series([run]) if _has_blanks(first) else None
-    indented = whole is not None and whole.cast(pl.String).str.contains(INDENTED_SUMMARY).item()
-    return labels + [""] * indented
+def _labels(run: bytes, layout: Header, cells: dict[int, pl.Series]) -> list[str]:
+    def summaries(place: int) -> list[str]:
+        texts = _texts(cells[place])
+        return texts.filter(texts.str.contains(SUMMARY)).unique().to_list() if len(texts) else []
+
+    labels = summaries(layout.places[0])
+    labels += (label for at in layout.inner for label in summaries(at) if is_total(label))
+    if _has_blanks(cells[layout.places[0]]):
+        labels += [""] * pl.Series([run]).cast(pl.String).str.contains(INDENTED_SUMMARY).item()
+    return labels

@@ -6,9 +6,11 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import groupby, islice
+from itertools import groupby
 
 from leastwise.errors import LeastwiseError
+from leastwise.tables.cells.dates import readings
+from leastwise.tables.cells.numerals import numeral
 from leastwise.tables.locate.header import Row, is_value
 
 _END = "\0end\0"
@@ -39,10 +41,14 @@ def _first_rows(
     text: str, mark: str, spaced: bool = True, most: int | None = _LINES_WEIGHED
 ) -> list[Sequence[str]]:
     rows: list[Sequence[str]] = []
+    comments: list[Sequence[str]] = []
     with suppress(LeastwiseError):
-        split = (cells for _, cells in Splitter("", mark, spaced).rows(text) if cells)
-        rows += islice((cells for cells in split if not cells[0].startswith("#")), most)
-    return rows
+        for _, cells in Splitter("", mark, spaced).rows(text):
+            if cells:
+                (comments if cells[0].startswith("#") else rows).append(cells)
+            if len(rows) == most:
+                break
+    return rows if len(rows) > 1 else comments + rows
 
 
 def _regularity(rows: list[Sequence[str]]) -> int:
@@ -58,8 +64,12 @@ def _are_fields(rows: list[Sequence[str]]) -> bool:
     cells = [cell for row in last for cell in row]
     if any(set(cell) & set(",;|") and not is_value(cell) for cell in cells):
         return False
-    are_grouped = all(is_value(" ".join(row)) for row in rows[1:] if len(row) > 1)
-    return not are_grouped and 2 * sum(any(map(is_value, row)) for row in last) > len(last)
+    joined = [" ".join(row) for row in rows[1:] if len(row) > 1]
+    if all(numeral(line) or readings(line) for line in joined):
+        return False
+    if len(rows[0]) == 1:  # A title; or the one name, over cells such as `Engineer 2`.
+        return 3 * sum(map(is_value, cells)) >= 2 * len(cells)
+    return 2 * sum(any(map(is_value, row)) for row in last) > len(last)
 
 
 class Splitter:

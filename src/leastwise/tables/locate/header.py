@@ -9,6 +9,7 @@ from itertools import pairwise, takewhile
 from leastwise.errors import LeastwiseError, Option
 from leastwise.tables.cells.dates import readings
 from leastwise.tables.cells.numerals import means_no_number, numeral
+from leastwise.tables.cells.suffixes import may_be_code, suffixed
 from leastwise.tables.column import normalised
 from leastwise.tables.locate.labels import label_of
 from leastwise.tables.source import NoRows, headers
@@ -42,6 +43,11 @@ class Header:
     line: int
     chosen: bool
     titles: frozenset[str]
+
+    @property
+    def inner(self) -> list[int]:
+        """The places, besides a row's first filled one, that may label a total: `2024, Total`."""
+        return [at for at in self.places[1:3] if at not in self.numeric]
 
 
 def find_header(
@@ -175,7 +181,12 @@ def cell_at(cells: Sequence[str], at: int) -> str:
 
 
 def is_value(cell: str) -> bool:
-    return bool(numeral(cell) or readings(cell))
+    return bool(numeral(cell) or readings(cell)) or _has_suffix(cell)
+
+
+def _has_suffix(cell: str) -> bool:
+    """Like `1.5K` or `100 km`, but not `3M` or `2025 Base`."""
+    return bool(suffixed(cell)) and not may_be_code(cell) and not _is_period(cell[:5].strip())
 
 
 def _profile(body: list[Sequence[str]]) -> tuple[set[int], frozenset[int]]:
@@ -265,6 +276,9 @@ def _is_data(header: Sequence[str], numeric: frozenset[int], body: list[Sequence
     named = {at: cell for at in sorted(numeric) if not means_no_number(cell := cell_at(header, at))}
     if not named or not all(map(is_value, named.values())):
         return False
+    bare = (at for at in named if not any(suffixed(cell_at(row, at)) for row in body))
+    if any(_has_suffix(named[at]) for at in bare):
+        return False  # `100 mg` over bare numbers.
     if len(named) > 2 and list(named.values()) == [str(at) for at in range(len(named))]:
         return False  # What pandas writes for a frame without names.
     years = [cell for cell in named.values() if _is_period(cell)]

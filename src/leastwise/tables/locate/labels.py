@@ -26,6 +26,10 @@ def is_summary(cell: str) -> bool:
     return not is_number and bool(_SUMMARY.search(cell))
 
 
+def is_total(cell: str) -> bool:
+    return is_summary(cell) and bool(MENTIONS_TOTAL.search(cell))
+
+
 def label_of(cells: Sequence[str]) -> tuple[int, str]:
     """The place and the folded text of a row's first cell that is not empty."""
     return next(((at, normalised(cell)) for at, cell in enumerate(cells) if cell.strip()), (0, ""))

@@ -62,17 +62,17 @@ class RowSkipper:
 
     def _next_table(self) -> tuple[int, int] | None:
         """Its first line and its header's: one with a title, or a new one after an empty row."""
-        layout, title, after_gap = self.layout, None, False
+        layout, title, header, after_gap = self.layout, None, None, False
         for line, cells in self.held if len(layout.places) > 1 else ():
             filled, label = count_filled(cells), label_of(cells)[1]
             is_new = cells != layout.header and len(layout.numeric) > 1
             if filled > 1 and (title or (after_gap and is_new)):
-                return title or line, line
+                title, header = title or line, line
             # A report that is printed in pages repeats its title.
-            if filled == 1 and not (label in layout.titles or label[:1] == "#" or is_value(label)):
+            if filled == 1 and label not in layout.titles and label[:1] != "#":
                 title = title or line
             after_gap = not filled
-        return None
+        return (title, header) if title and header else None
 
     def _end_at(self, line: int, header: int) -> Iterator[Row]:
         if not self.layout.chosen:

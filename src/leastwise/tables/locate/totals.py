@@ -84,6 +84,9 @@ def find_totals(source: Source, layout: Header, options: ReadOptions) -> Totals:
             if (column := inference.column(name, None)).kind == "number":
                 converters[name] = Converter(column, options, typed=False)
     columns = [converters[n].column if n in converters else Column(n, "text") for n in kinds]
+    inner = {
+        name for name, at in zip(layout.names, layout.places, strict=True) if at in layout.inner
+    }
     ledger = _Ledger(len(converters))
     with np.errstate(all="ignore"):
         for chunk in source.chunks(columns):
@@ -93,7 +96,7 @@ def find_totals(source: Source, layout: Header, options: ReadOptions) -> Totals:
                     row[:] = converter.numbers_or_gaps(chunk.cells[name])
                 values[~np.isfinite(values)] = np.nan
                 lines = chunk.origin.lines(np.arange(chunk.height))
-                ledger.read(values, lines, _labelled(chunk, kinds))
+                ledger.read(values, lines, _labelled(chunk, kinds, inner))
         return ledger.verdict()
 
 
@@ -272,19 +275,21 @@ def _sums_all(row: Array, with_row: Array) -> bool:
     return bool((exact == claimed).all() and (exact & (terms > 4) & (times_usual > 2)).any())
 
 
-def _labelled(chunk: Chunk, numeric: dict[str, bool]) -> Iterator[tuple[int, _Suspect]]:
-    """The rows whose first filled cell reads like a total or a mean, in order."""
-    found: list[tuple[int, str, str]] = []
+def _labelled(
+    chunk: Chunk, numeric: dict[str, bool], inner: set[str]
+) -> Iterator[tuple[int, _Suspect]]:
+    """The rows that are labelled like a total or a mean, in order."""
+    found: dict[int, tuple[str, str]] = {}
     unlabelled = np.ones(chunk.height, bool)
     for name in numeric:
-        if not unlabelled.any():
-            break
-        cells = chunk.cells[name]
-        found += [(at, name, label) for at, label in _summaries(cells) if unlabelled[at]]
-        unlabelled &= ~_filled(cells)
+        if name in inner or unlabelled.any():
+            for at, label in _summaries(chunk.cells[name]):
+                if unlabelled[at] or (name in inner and MENTIONS_TOTAL.search(label)):
+                    found.setdefault(at, (name, label))
+            unlabelled &= ~_filled(chunk.cells[name])
     texts = [name for name in numeric if not numeric[name]] if found else []
     filled = sum((_filled(chunk.cells[name]) for name in texts), np.zeros(chunk.height, int))
-    for at, name, label in sorted(found):
+    for at, (name, label) in sorted(found.items()):
         yield at, _Suspect(label, numeric[name], len(texts) > 1 and filled[at] == 1)
 
 
