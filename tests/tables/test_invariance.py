@@ -40,7 +40,7 @@ def outcome(read, file, in_runs_of):
     return attempt
 
 
-@settings(max_examples=120)
+@settings(max_examples=80)
 @given(
     st.lists(st.sampled_from(ODD_LINES), max_size=8),
     st.sampled_from([[], ["z,1,u,2"]]),

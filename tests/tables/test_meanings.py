@@ -143,6 +143,11 @@ def test_a_code_for_missing_is_pointed_out_wherever_it_comes(file, at, formula):
         assert "suspected_missing_code" in {note.code for note in lw.fit(data, formula).notes}
 
 
+def test_a_code_for_missing_is_pointed_out_in_a_stream():
+    parts = [{"x": cells, "y": range(20)} for cells in (range(20), [-9999, 5] * 10)]
+    assert "suspected_missing_code" in {note.code for note in lw.fit(iter(parts), "y ~ x").notes}
+
+
 def test_a_series_that_climbs_to_999_has_no_code():
     data = {"x": [n // 10 for n in range(10_000)], "y": [n % 7 for n in range(10_000)]}
     assert "suspected_missing_code" not in {note.code for note in lw.fit(data, "y ~ x").notes}

@@ -62,14 +62,16 @@ def hidden_code(
 ) -> float | None:
     """A code for missing, anywhere in a column. It is read again only if an extreme may be one."""
     edges = [edge for edge in extremes if edge in _CODES]
-    if not edges or whole is None:
-        return suspected_code(np.append(sample, 2 * edges) if edges else sample)
+    if not edges:
+        return suspected_code(sample)
     others = sample[np.isfinite(sample) & ~np.isin(sample, edges)]
-    if len(np.unique(others)) > 5 and not any(
-        suspected_code(np.append(others, [e, e])) for e in edges
-    ):
+    beside = (suspected_code(np.append(others, [edge, edge])) for edge in edges)
+    if len(np.unique(others)) > 5 and not any(beside):
         return None
-    return suspected_code(np.concatenate([_outline(values, edges) for values in whole()]))
+    found = np.concatenate([_outline(part, edges) for part in whole()]) if whole else sample
+    # A stream or a Dask frame shows only its top here, and a series may well climb to 999.
+    unseen = [edge for edge in edges if edge not in found and not 0 < edge <= 999]
+    return suspected_code(np.append(found, 2 * unseen))
 
 
 def _outline(values: NDArray[Any], edges: list[float]) -> NDArray[Any]:
