@@ -101,6 +101,7 @@ def test_a_case_keeps_the_residual_df_and_a_mean_takes_the_clusters():
     fit = lw.fit(ROWS, "y ~ x", cluster="site", se="HC1", ranges="textbook")
     one, error = fit.predict({"x": [0]}).row(0, named=True), fit.standard_errors["Intercept"]
     assert_close(one["mean_upper"] - one["estimate"], stats.t.ppf(0.975, 10) * error)
+    assert_close(one["std_error"], error)
     of_a_case = stats.t.ppf(0.975, 238) * np.hypot(error, fit.sigma)
     assert_close(one["upper"] - one["estimate"], of_a_case)
 

@@ -130,7 +130,7 @@ def test_as_many_rows_as_terms_leaves_inference_undefined():
     fit = lw.fit_arrays([1.0, 3.0], [2.0, 8.0], se="HC3")
     assert_close(estimates(fit), [-1, 3], 1e-15)
     assert (fit.sigma, fit.adj_r_squared, *fit.standard_errors.values()) == (None,) * 4
-    assert fit.predict(np.array([2.0])).row(0) == (5, None, None, None, None, False)
+    assert fit.predict(np.array([2.0])).row(0) == (5, None, None, None, None, False, None)
     assert "no_residual_df" in codes(fit)
 
 

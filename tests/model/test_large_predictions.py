@@ -23,7 +23,8 @@ def textbook(X, y, new, intercept):
     df, estimate = len(y) - X.shape[1], new @ coefficients
     leverage = np.einsum("ij,ij->i", new @ np.linalg.inv(X.T @ X), new)
     one, mean = (stats.t.ppf(0.975, df) * np.sqrt(rss / df * (leverage + k)) for k in (1, 0))
-    return np.column_stack([estimate + reach for reach in (0, -one, one, -mean, mean)])
+    ends = [estimate + reach for reach in (0, -one, one, -mean, mean)]
+    return np.column_stack([*ends, np.sqrt(rss / df * leverage)])
 
 
 @pytest.mark.parametrize("intercept", [True, False])

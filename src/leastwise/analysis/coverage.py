@@ -54,7 +54,7 @@ def _inside(fit: Result, sample: Foremost, level: float) -> Array:
     }
     log_sizes = calibration.sizes.logs(Cases(sample["numbers"][1:-1], levels, sample["fitted"]))
     weights, kept = sample["weights"], np.maximum(1 - sample["leverage"], 1e-9)
-    low, high, _ = Reach(fit, level).ends(Spreads((1 / kept - 1) / weights, weights, log_sizes))
+    low, high, *_ = Reach(fit, level).ends(Spreads((1 / kept - 1) / weights, weights, log_sizes))
     left_out = sample["residual"] / kept
     return np.asarray((low <= left_out) & (left_out <= high))
 

@@ -148,7 +148,8 @@ class Fit(Displayed):
         notes: bool = False,
         **reading: Any,
     ) -> Any:
-        """A table of `estimate`, `lower`, `upper`, `mean_lower`, `mean_upper` and `extrapolated`.
+        """A table of `estimate`, `lower`, `upper`, `mean_lower`, `mean_upper`, `extrapolated` and
+        `std_error`, which is the estimate's, and for a log target is on the log scale.
 
         `lower` and `upper` are the range for one new case, which has the mean weight unless
         `weights` names a column. With `level=None` the ranges are left out, which is quicker.

@@ -40,9 +40,13 @@ class Case:
     #: The fitted rows in its smallest group, if that has fewer than three.
     like_rows: int | None = None
     weight: float | None = None
+    #: Of the estimate, on the model's scale.
+    std_error: float | None = None
 
     def to_dict(self) -> dict[str, Any]:
-        known = {name: getattr(self, name) for name in ("estimate", *RANGES, "extrapolated")}
+        known = {
+            name: getattr(self, name) for name in ("estimate", *RANGES, "extrapolated", "std_error")
+        }
         return known if self.like_rows is None else known | {"like_rows": self.like_rows}
 
 
@@ -81,7 +85,7 @@ def _case(fit: Result, typed: Mapping[str, Any], level: float) -> Case:
     weight = None if weighed is None else float(block.numbers[weighed][0])
     if weight is not None and not 0 < weight < inf:
         raise LeastwiseError(f"{weighed} is the case's weight, and must be above zero.")
-    values, outside, _ = predictor.of_rows(rows)
+    values, outside, _, errors = predictor.of_rows(rows)
     estimate, *ranges = map(defined, values[:, 0])
     if estimate is None:
         raise LeastwiseError("The estimate is too large to compute. Give values nearer the data.")
@@ -92,8 +96,8 @@ def _case(fit: Result, typed: Mapping[str, Any], level: float) -> Case:
     tile = rows.columns.tile()[0]
     numbers = {name: float(tile[at, 0]) for name, at in fit.design.layout.raw.items()}
     like = int(predictor.like_rows(rows)[0])
-    cautions = bool(outside[0]), like if like < FEWEST_ROWS else None
-    return Case(numbers, levels, level, estimate, *ranges, *cautions, weight)  # type: ignore[arg-type, call-arg]
+    rest = bool(outside[0]), like if like < FEWEST_ROWS else None, weight, defined(errors[0])
+    return Case(numbers, levels, level, estimate, *ranges, *rest)  # type: ignore[arg-type, call-arg]
 
 
 def _as_typed(problem: Problem, fit: Result, typed: Mapping[str, Any]) -> str | None:

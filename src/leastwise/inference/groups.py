@@ -13,9 +13,9 @@ from leastwise.design.rows import Encoder
 from leastwise.errors import LeastwiseError
 from leastwise.inference.entered import Case, predict_case
 from leastwise.inference.prediction import (
+    Predictions,
     Predictor,
     is_lenient,
-    padded,
     value_names,
     weight_columns,
 )
@@ -60,6 +60,7 @@ class GroupPredictor:
     def __call__(self, block: Block) -> pl.DataFrame:
         rows, names = self.encoder(block), value_names(self.level)
         values = np.full((len(names), rows.columns.height), np.nan)
+        errors = np.empty(rows.columns.height)
         outside, fitted = np.zeros((2, rows.columns.height), bool)
         notes, positions = RowNotes(block) if self.notes else None, rows.positions
         if notes is not None:
@@ -70,10 +71,11 @@ class GroupPredictor:
                 own, found = predictor.noted(rows.take(picked), notes)
                 at = positions.searchsorted(own.positions)
                 values[:, at], outside[at], fitted[at] = found.values, found.outside, True
+                errors[at] = found.errors
             elif notes is not None:
                 notes.add(positions[picked], fit)
-        columns = dict(zip(names, values[:, fitted], strict=True), extrapolated=outside[fitted])
-        frame = padded(rows.take(np.flatnonzero(fitted)), columns)
+        every = Predictions(values[:, fitted], outside[fitted], False, errors[fitted])
+        frame = every.table(rows.take(np.flatnonzero(fitted)), names)
         return frame if notes is None else frame.with_columns(notes.series())
 
     def _fit(self, key: str, block: Block) -> Result | str:

@@ -62,11 +62,20 @@ def weight_columns(design: Design, name: str | None) -> list[Column]:
 
 
 class Predictions(NamedTuple):
-    """A row of `values` for each of `value_names`, and which rows lie outside the fitted data."""
+    """A row of `values` for each of `value_names`, and which rows lie outside the fitted data.
+
+    `errors` are the estimates' standard errors, on the model's scale; they come with the ranges.
+    """
 
     values: Array
     outside: Array
     finite: bool
+    errors: Array
+
+    def table(self, rows: Rows, names: list[str]) -> pl.DataFrame:
+        columns = dict(zip(names, self.values, strict=True), extrapolated=self.outside)
+        errors = {"std_error": self.errors} if len(names) > 1 else {}
+        return padded(rows, columns | errors, self.finite)
 
 
 class Predicts(Protocol):
@@ -126,8 +135,7 @@ class Predictor:
         return frame if notes is None else frame.with_columns(notes.series())
 
     def _table(self, rows: Rows, found: Predictions) -> pl.DataFrame:
-        columns = dict(zip(self.names, found.values, strict=True), extrapolated=found.outside)
-        return padded(rows, columns, found.finite)
+        return found.table(rows, self.names)
 
     def screened(self, rows: Rows, notes: RowNotes | None) -> Rows:
         """The rows that can be given an estimate, if the others are not to be an error."""
@@ -158,13 +166,13 @@ class Predictor:
     def of_rows(self, rows: Rows) -> Predictions:
         height = rows.columns.height
         values, outside = np.empty((len(self.names), height)), np.empty(height, bool)
-        weights = np.broadcast_to(self._weights(rows), height)
+        weights, errors = np.broadcast_to(self._weights(rows), height), np.empty(height)
         runs = self._by_kernel if self._suits_kernel(rows) else self._by_chunks
 
         @unbuffered()
         def fill(window: slice) -> bool:
             for run, estimate, spreads, outside[run] in runs(rows, window, weights):
-                self._fill(values[:, run], rows.with_offset(estimate, run), spreads)
+                self._fill(values[:, run], errors[run], rows.with_offset(estimate, run), spreads)
             return bool(np.isfinite(values[:, window]).all())
 
         ends = np.linspace(0, height, 2 + height // _WINDOW_ROWS).astype(int).tolist()
@@ -174,7 +182,7 @@ class Predictor:
         if self.floored:
             outside |= values[0] < 0
             np.maximum(values[1:], 0, out=values[1:])
-        return Predictions(values, outside, all(finite))
+        return Predictions(values, outside, all(finite), errors)
 
     def _suits_kernel(self, rows: Rows) -> bool:
         """Enough rows of plain numbers to repay loading Numba."""
@@ -212,14 +220,14 @@ class Predictor:
         known = level_keys(self.fit.coding, rows)
         return {name: Keys(keys.codes[window], keys.labels) for name, keys in known.items()}
 
-    def _fill(self, values: Array, estimate: Array, spreads: Spreads) -> None:
+    def _fill(self, values: Array, errors: Array, estimate: Array, spreads: Spreads) -> None:
         values[0] = estimate
-        if self.reach is None:
-            values[1:] = np.nan
-        else:
-            low, high, of_the_mean = self.reach.ends(spreads)
+        if self.reach is not None:
+            low, high, of_the_mean, errors[:] = self.reach.ends(spreads)
             for row, reach in zip(values[1:], (low, high, -of_the_mean, of_the_mean), strict=True):
                 np.add(estimate, reach, out=row)
+        elif len(values) > 1:
+            values[1:] = errors[:] = np.nan
         if self.fit.design.logged:
             np.exp(values, out=values)
 

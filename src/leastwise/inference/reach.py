@@ -36,31 +36,31 @@ class Reach:
         self.needs_directions = self._scale is not None and fit.covariance.reads_rows
         self._t = np.nan if fit.sigma is None else t_quantile(level, fit.df_residual)
 
-    def ends(self, spreads: Spreads) -> tuple[Array, Array, Array]:
-        """From the estimate to the lower and upper end for one case, and to the mean's upper."""
-        leverage, of_the_mean = self._of_the_mean(spreads)
+    def ends(self, spreads: Spreads) -> tuple[Array, Array, Array, Array]:
+        """The reach to one case's lower and upper end and to the mean's upper; and its error."""
+        leverage, errors, t = self._of_the_mean(spreads)
         calibration = self.calibration
         if calibration is None or spreads.log_sizes is None:
             reach = self._textbook(leverage, spreads.weights)
-            return -reach, reach, of_the_mean
+            return -reach, reach, t * errors, errors
         sizes = np.exp(spreads.log_sizes) * np.sqrt(1 / spreads.weights + leverage)
         low, high = (ratio * sizes for ratio in calibration.ends(self.level))
         if not calibration.resolves(self.level):
             reach = self._textbook(leverage, spreads.weights)
             low, high = np.fmin(low, -reach), np.fmax(high, reach)
-        return low, high, of_the_mean
+        return low, high, t * errors, errors
 
-    def _of_the_mean(self, spreads: Spreads) -> tuple[Array, Array]:
-        """The estimate's variance over a case's of weight 1, and the reach of its interval."""
+    def _of_the_mean(self, spreads: Spreads) -> tuple[Array, Array, Array | float]:
+        """The estimate's variance over a case's of weight 1, its error, and its interval's t."""
         fit, directions = self.fit, spreads.directions
         if directions is None:
             scale = np.nan if self._scale is None else self._scale
-            return spreads.leverage, self._t * scale * np.sqrt(spreads.leverage)
+            return spreads.leverage, scale * np.sqrt(spreads.leverage), self._t
         errors = fit.errors_along(directions)
-        reach = t_quantile(self.level, fit.covariance.df(fit, directions)) * errors
+        t = t_quantile(self.level, fit.covariance.df(fit, directions))
         if not fit.sigma:
-            return spreads.leverage, reach
-        return np.where(np.isnan(errors), spreads.leverage, (errors / fit.sigma) ** 2), reach
+            return spreads.leverage, errors, t
+        return np.where(np.isnan(errors), spreads.leverage, (errors / fit.sigma) ** 2), errors, t
 
     def _textbook(self, leverage: Array, weights: Array) -> Array:
         """On n − p degrees of freedom, even where the mean has fewer. NaN if there is no σ."""
