@@ -29,14 +29,14 @@ def problem(X, y, weights=None):
 
 
 def streamed(points, axes, start, quantile, block=4000):
-    """The plane, and the most rows that any pass kept."""
-    finder, most = search.Search(axes, quantile, len(points), start), 0
+    """The plane, and the rows that each pass kept."""
+    finder, kept = search.Search(axes, quantile, len(points), start), []
     while finder.answer is None:
         sieve = finder.sieve
         sifted = sieve.merge([sieve(points.run(at, block)) for at in range(0, len(points), block)])
-        most = max(most, len(sifted.near))
+        kept.append(len(sifted.near))
         finder.advance(sifted)
-    return finder.answer, most
+    return finder.answer, kept
 
 
 def loss(plane, points, quantile):
@@ -67,18 +67,18 @@ def test_sifting_many_rows_gives_the_plane_of_solving_them_all(kind):
     X = rng.normal(size=(20_000, 3))
     X[:, 2] = np.arange(len(X)) % 7000 == 5  # three rows that a plain sample would miss
     points, axes, start = problem(X, TARGETS[kind](rng, X))
-    plane, most = streamed(points, axes, start, 0.5)
+    plane, kept = streamed(points, axes, start, 0.5)
     whole = solve_directly(points, axes, 0.5, start)
     assert plane.coefficients == pytest.approx(whole.coefficients, rel=1e-13, abs=1e-15)
-    assert most < len(X) / 2
+    assert max(kept) < len(X) / 2
 
 
 def test_with_little_memory_the_band_narrows_over_more_passes(monkeypatch):
     monkeypatch.setattr(search, "_HELD_CELLS", 4000)
     y = np.random.default_rng(2).normal(size=100_001)
-    plane, most = streamed(*problem(np.empty((len(y), 0)), y), 0.5, block=30_000)
+    plane, kept = streamed(*problem(np.empty((len(y), 0)), y), 0.5, block=30_000)
     assert plane.coefficients == np.median(y)
-    assert most <= 6000
+    assert max(kept) <= 6000
 
 
 def test_a_band_that_is_too_narrow_is_mended(monkeypatch):
@@ -96,3 +96,14 @@ def test_of_equally_good_planes_the_lowest_is_chosen_in_any_order(order):
     points, axes, start = problem(group[:, None], y)
     plane = solve_directly(points, axes, 0.5, start)
     assert (plane.coefficients.tolist(), plane.unique) == ([2, 18], False)
+
+
+def test_groups_whose_quantile_lies_between_two_tied_values_take_few_passes():
+    rng = np.random.default_rng(4)
+    groups = rng.integers(0, 12, 30_000)
+    y = np.round(groups + 0.5 + rng.normal(size=len(groups)))
+    points, axes, start = problem(np.eye(12)[groups, 1:], y)
+    plane, kept = streamed(points, axes, start, 0.5)
+    medians = [np.quantile(y[groups == each], 0.5, method="inverted_cdf") for each in range(12)]
+    assert (plane.coefficients[0] + np.append(0, plane.coefficients[1:])).tolist() == medians
+    assert len(kept) <= 4

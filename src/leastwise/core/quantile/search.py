@@ -8,7 +8,7 @@ from math import inf, sqrt
 import numpy as np
 
 from leastwise.core.dd import Array
-from leastwise.core.quantile.points import Axes, Plane, Points, check_loss, lengths
+from leastwise.core.quantile.points import Axes, Plane, Points, check_loss, joined, lengths
 from leastwise.core.quantile.sieve import Band, Sieve, Sifted, offsets
 from leastwise.core.quantile.simplex import solve_directly
 
@@ -16,6 +16,9 @@ from leastwise.core.quantile.simplex import solve_directly
 _MARGIN = 4
 _HELD_CELLS = 1 << 22
 _FEW_ROWS = 5_000
+_MOST_GUESSES = 3
+#: In memory a sample, its band and the sifting cost about this many samples solved directly.
+_LEAST_SAVING = 3.5
 
 
 def sample_size(rows: int, terms: int) -> int:
@@ -53,46 +56,75 @@ class Search:
         self.answer: Plane | None = None
         #: The check loss of the last plane that was solved for exactly.
         self.loss = inf
-        self._first: tuple[Plane, Array] | None = None
+        self._sample: tuple[Plane, Points] | None = None
+        self._guesses_left = _MOST_GUESSES
 
     def advance(self, sifted: Sifted) -> None:
         sieve = self.sieve
         if sieve.tried and not sifted.wrong:
             self.answer = sieve.tried[-1]
         elif not sifted.threshold:
-            self._try(sifted.problem())
+            self._try(sifted)
         elif sieve.floor and len(sifted.near) < sieve.capacity / 2:
             self.sieve = replace(sieve, floor=0.0, ceiling=inf)  # A few rows have most of the mass.
-        elif sieve.tried and self._first:
+        elif sieve.tried and self._sample:
             self.capacity, self.margin = 2 * self.capacity, 2 * self.margin
-            self._narrow(*self._first)
+            self._narrow(*self._sample)
         else:
-            plane = self._solve(sifted.problem())
-            found = offsets(plane, sifted.near, lengths(self.axes.coordinates(sifted.near)))
-            self._first = self._first or (plane, found)
-            self._narrow(plane, found)
+            plane = self._solve(points := sifted.problem())
+            self._sample = self._sample or (plane, points)
+            self._narrow(plane, sifted.near)
 
     def _solve(self, points: Points) -> Plane:
-        start = self.sieve.band.plane.coefficients if self.sieve.band else self.start
+        start = self.sieve.bands[-1].plane.coefficients if self.sieve.bands else self.start
         return solve_held(points, self.axes, self.quantile, start, self.sieve.seed * 64)
 
-    def _try(self, points: Points) -> None:
-        plane, band = self._solve(points), self.sieve.band
-        self.loss = check_loss(plane.residuals(points), points.weights, self.quantile)
-        # A plane that stays inside the band everywhere needs no pass to check it.
-        if band is None or self._moved(band, plane) <= min(-band.low, band.high):
-            self.answer = plane
-        self.sieve = replace(self.sieve, tried=(*self.sieve.tried, plane))
+    def _narrow(self, plane: Plane, sample: Points) -> None:
+        band = self._band(plane, sample)
+        capacity = self.rows if band.low == -band.high == -inf else self.capacity
+        self.sieve = Sieve(self.axes, capacity, self.sieve.seed + 1, (band,))
 
-    def _moved(self, band: Band, plane: Plane) -> float:
-        return self.axes.distance(plane.coefficients, band.plane.coefficients)
-
-    def _narrow(self, plane: Plane, found: Array) -> None:
-        """Aim the next pass at the rows nearest to a sample's plane, given the sample's offsets."""
+    def _band(self, plane: Plane, sample: Points) -> Band:
+        """Around a plane that is as uncertain as the sample's. It is all the rows, if half are."""
+        found = offsets(plane, sample, lengths(self.axes.coordinates(sample)))
         count = int(self.margin * sqrt(len(self.start) * len(found)) / 2)
-        low, high = (_reach(side[side > 0], count) for side in (-found, found))
-        capacity = self.capacity if 2 * count < len(found) / 2 else self.rows
-        self.sieve = Sieve(self.axes, capacity, self.sieve.seed + 1, Band(plane, -low, high))
+        if count > len(found) / 4:
+            return Band(plane, -inf, inf)
+        return Band(plane, -_reach(-found[found < 0], count), _reach(found[found > 0], count))
+
+    def _try(self, sifted: Sifted) -> None:
+        plane, sieve = self._solve(points := sifted.problem()), self.sieve
+        self.loss = check_loss(plane.residuals(points), points.weights, self.quantile)
+        self.sieve = replace(sieve, tried=(*sieve.tried, plane))
+        if not self._sample or any(self._stays_in(band, plane) for band in sieve.bands):
+            self.answer = plane
+        elif self._guesses_left and self.sieve.sides(sample := self._sample[1])[1]:
+            # The sample shows that it is wrong, so the next pass is better spent elsewhere.
+            self._guesses_left -= 1
+            guess = self._solve(_with_far_rows(sifted, sample, sieve, self.quantile))
+            self.sieve = Sieve(
+                self.axes, sieve.capacity, sieve.seed, (*sieve.bands, self._band(guess, sample))
+            )
+
+    def _stays_in(self, band: Band, plane: Plane) -> bool:
+        """At every row, in which case no pass is needed to check it."""
+        moved = self.axes.distance(plane.coefficients, band.plane.coefficients)
+        return moved <= min(-band.low, band.high)
+
+
+def _with_far_rows(sifted: Sifted, sample: Points, sieve: Sieve, quantile: float) -> Points:
+    """The rows that were kept, a sample of the others, and a high row for what that sample misses.
+
+    The loss then has its exact slope inside the band, and about its true shape outside. With tied
+    targets a small error in a sample moves its plane by a whole step, which a band cannot span.
+    """
+    sides, _ = sieve.sides(sample)
+    below, above = sifted.sums[:, :-3] - (sides * sample.weights) @ sample.terms.T
+    terms, plane = above - (1 - quantile) / quantile * below, sieve.bands[0].plane
+    furthest = np.abs(offsets(plane, sample, lengths(sieve.axes.coordinates(sample)))).max()
+    height = plane.coefficients @ terms + 2 * furthest * np.linalg.norm(sieve.axes.matrix @ terms)
+    high = Points(np.append(terms, [height, 0.5])[:, None], np.ones(1))
+    return joined([sifted.near, sample.take(np.flatnonzero(sides.any(axis=0))), high])
 
 
 def _reach(distances: Array, count: int) -> float:
@@ -102,9 +134,8 @@ def _reach(distances: Array, count: int) -> float:
 def solve_held(points: Points, axes: Axes, quantile: float, start: Array, seed: int = 1) -> Plane:
     """The best plane for rows in memory. The same search is the quickest way there too."""
     search = Search(axes, quantile, len(points), start, seed=seed)
-    sizes = lengths(axes.coordinates(points))
-    while search.answer is None:
-        if (sieve := search.sieve).capacity > 0.75 * len(points):
-            return solve_directly(points, axes, quantile, start)
-        search.advance(sieve.merge([sieve(points, sizes)]))
-    return search.answer
+    if search.sieve.capacity < len(points) / _LEAST_SAVING:
+        sizes = lengths(axes.coordinates(points))
+        while search.answer is None and (sieve := search.sieve).capacity < 0.75 * len(points):
+            search.advance(sieve.merge([sieve(points, sizes)]))
+    return search.answer or solve_directly(points, axes, quantile, start)

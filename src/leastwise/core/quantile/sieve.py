@@ -68,7 +68,7 @@ class Sifted:
 
 @dataclass(frozen=True, eq=False)
 class Sieve:
-    """Keeps the rows in `band`, if there is one, and those on the wrong side of any plane `tried`.
+    """Keeps the rows in or between its `bands`, if any, and those that cross a plane `tried`.
 
     It keeps at most `capacity` rows, and none whose priority is under `floor`. A length counts for
     no more than `ceiling`, so that `may_keep` can rule out most rows without a look at them.
@@ -77,7 +77,7 @@ class Sieve:
     axes: Axes
     capacity: int
     seed: int
-    band: Band | None = None
+    bands: tuple[Band, ...] = ()
     tried: tuple[Plane, ...] = ()
     floor: float = 0.0
     ceiling: float = inf
@@ -93,8 +93,8 @@ class Sieve:
         """`sizes` is the rows' lengths, if they are known. Pass the results to `merge`."""
         sizes = lengths(self.axes.coordinates(points)) if sizes is None else sizes
         sums, wrong, rows = np.zeros((2, len(points.values) + 1)), 0, np.arange(len(points))
-        if self.band is not None:
-            sides, wrong = self._sides(self.band, points, sizes)
+        if self.bands:
+            sides, wrong = self.sides(points, sizes)
             weights = sides.astype(np.float64)
             weights *= points.weights
             sums[:, :-1], sums[:, -1] = (points.values @ weights.T).T, weights.sum(axis=1)
@@ -105,9 +105,13 @@ class Sieve:
         near = points.take(rows[kept])
         return Sifted(near, masses[kept], priorities[kept], self.floor, sums, wrong)
 
-    def _sides(self, band: Band, points: Points, sizes: Array) -> tuple[Array, int]:
-        found = offsets(band.plane, points, sizes)
-        sides, wrong = np.array([found < band.low, found > band.high]), 0
+    def sides(self, points: Points, sizes: Array | None = None) -> tuple[Array, int]:
+        """Which rows are summed below and which above, and how many the last plane took back."""
+        sizes = lengths(self.axes.coordinates(points)) if sizes is None else sizes
+        sides, wrong = np.ones((2, len(points)), bool), 0
+        for band in self.bands:
+            found = offsets(band.plane, points, sizes)
+            sides &= [found < band.low, found > band.high]
         for plane in self.tried:
             found, before = plane.residuals(points) / sizes, np.count_nonzero(sides)
             slack = _SLACK * self.axes.rounding(plane.coefficients)
