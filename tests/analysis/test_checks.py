@@ -45,7 +45,17 @@ def test_too_few_rows_are_pointed_out():
 
 def test_a_range_that_holds_too_few_rows_is_pointed_out():
     x = np.arange(2000.0)
-    assert "coverage" in raised({"x": x, "y": x + np.resize([9, -9, *[0] * 18], 2000)}, "y ~ x")
+    rows = {"x": x, "y": x + np.resize([9, -9, *[0] * 18], 2000)}
+    assert lw.check(lw.fit(rows, "y ~ x", ranges="textbook"), rows)["coverage"].raised
+
+
+def test_a_range_that_fails_one_group_is_pointed_out_though_it_holds_overall():
+    rng, team = np.random.default_rng(0), np.repeat(["Desk", "Sales"], [900, 100])
+    rows = {"team": team, "y": rng.normal(size=1000) * np.where(team == "Sales", 3, 1)}
+    textbook = lw.check(lw.fit(rows, "y ~ team", ranges="textbook"), rows)["coverage"]
+    assert textbook.raised
+    assert "of the 100 rows where team is Sales" in textbook.message
+    assert not lw.check(lw.fit(rows, "y ~ team"), rows)["coverage"].raised
 
 
 def test_a_trifle_is_not_raised_however_significant():

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from leastwise.analysis.coverage import Held, held_by_group
 from leastwise.analysis.inspection import Inspection, curve_names
 from leastwise.analysis.sample import Foremost
 from leastwise.analysis.terms import inflation
@@ -49,7 +50,7 @@ class Check:
 
 @dataclass(frozen=True)
 class Checks:
-    """Those that apply: ridge and a perfect fit, for instance, have no ranges to check."""
+    """Those that apply: a perfect fit, for instance, has no residuals to check."""
 
     checks: tuple[Check, ...]
 
@@ -69,14 +70,17 @@ class Checks:
 
 def judge(fit: Result, seen: Inspection, level: float) -> Checks:
     checks = [_collinearity(fit), _too_few_rows(fit)]
-    if fit.sigma and min(fit.df_residual, seen.coverage[1]) >= _FEWEST_RESIDUALS:
+    judged = np.count_nonzero(seen.sample["leverage"] < 1)
+    has_residuals = min(fit.df_residual if fit.sigma else fit.n, judged) >= _FEWEST_RESIDUALS
+    if fit.sigma and has_residuals:
         checks[:0] = [
             _curvature(fit, seen.curves),
             _uneven_spread(fit, seen.sample),
             _heavy_tails(seen.sample),
             _influential_rows(fit, seen.influential),
         ]
-        checks.append(_coverage(int(seen.coverage[0]), int(seen.coverage[1]), level))
+    if (fit.sigma or fit.ranging.calibration) and has_residuals:
+        checks.append(_coverage(held_by_group(fit, seen.sample, level), level))
     return Checks(tuple(c if c.raised else replace(c, remedy="", where="") for c in checks))
 
 
@@ -211,10 +215,23 @@ def _too_few_rows(fit: Result) -> Check:
     return Check("too_few_rows", True, size, f"{message}, so R² flatters the model.", remedy)
 
 
-def _coverage(inside: int, total: int, level: float) -> Check:
+def _coverage(groups: list[Held], level: float) -> Check:
+    """Of all the rows, or of the large group whose shortfall is least likely to be chance."""
     from scipy.special import bdtr
 
-    size = inside / total
-    message = f"With each row left out in turn, the {100 * level:g}% range held {size:.0%} of them."
-    raised = size < level - _COVERAGE_SHORTFALL and bool(bdtr(inside, total, level) < _CHANCE)
-    return Check("coverage", raised, size, message, "Read the ranges as too narrow.")
+    whole = groups[0]
+    short = [each for each in groups if each.share < level - _COVERAGE_SHORTFALL]
+    chances = [
+        bdtr(each.inside, each.rows, level) * (len(groups) if each.group else 1) for each in short
+    ]
+    raised = bool(min(chances, default=1) < _CHANCE)
+    worst = short[int(np.argmin(chances))] if raised else whole
+    message = (
+        f"With each row left out in turn, the {100 * level:g}% range held {whole.share:.0%} of them"
+    )
+    if not worst.group:
+        return Check(
+            "coverage", raised, whole.share, f"{message}.", "Read the ranges as too narrow."
+        )
+    message += f", but only {worst.share:.0%} of the {worst.rows:,} rows {worst.group}."
+    return Check("coverage", True, worst.share, message, "Read their ranges as too narrow.")

@@ -73,7 +73,7 @@ def compare(data: Any, spec: Spec, predict: Mapping[str, Any] | None = None) -> 
             "Solvers are compared on one model, not by group. Leave out ", Option("by"), "."
         )
     need_second_pass(data, "Comparing solvers")
-    planned = plan(data, spec)
+    planned = replace(plan(data, spec), calibrates=False)  # No range is shown.
     solver = exact_part(planned.estimator)
     descent = ByDescent(solver, spec.descent or GradientDescent())
     entries = [

@@ -3,6 +3,7 @@
 A level with one or two rows has a coefficient that gives away their values, and so has such a cell
 of an interaction. Leaving that coefficient out is not enough if the level is the baseline, since
 the intercept is then its value, so the model is first re-expressed against a larger level.
+A numeric column with two values marks groups too, and so does a fit of one or two rows.
 """
 
 from __future__ import annotations
@@ -18,17 +19,19 @@ import numpy as np
 from leastwise.analysis.cases import Cases, mean_and_deviation, numeric_predictors, round_within
 from leastwise.core.dd import Array
 from leastwise.core.solve import solve
+from leastwise.design.cases import case_rows
 from leastwise.design.coding import Coding, find_level
+from leastwise.design.expressions import variables
 from leastwise.design.levels import MISSING, OTHER
+from leastwise.design.terms import term_variables
 from leastwise.errors import LeastwiseError, Option, Problem
 from leastwise.inference.entered import Case, predict_case
+from leastwise.inference.small_groups import FEWEST_ROWS, Grouping, thin_groupings, withheld
 from leastwise.model.notes import all_notes
 from leastwise.model.result import Result
 from leastwise.passes.estimate import gram_of
 from leastwise.tables.column import normalised
 from leastwise.wording import listing
-
-FEWEST_ROWS = 3
 
 _WITHOUT_TERMS = {
     "dropped_column": "Terms that only repeat others, or have no rows, were dropped.",
@@ -51,23 +54,46 @@ class Disclosure:
         self.small = {
             factors: small
             for factors, counts in self._counts.items()
-            if (small := (counts > 0) & (counts < self.fewest)).any()
+            if (small := withheld(counts, reveal)).any()
         }
         #: The indices of each category's levels that may be named.
         self.levels = {
             name: [index for index, level in enumerate(levels) if level.rows >= self.fewest]
             for name, levels in fit.coding.levels.items()
         }
+        #: Where one value of a two-valued column, alone or within a level, is withheld.
+        self._by_value = [] if reveal else [g for g in thin_groupings(fit) if g.column is not None]
+        self._whole = bool(withheld(fit.n, reveal))
         self.fit = _rebased(fit, self._safe_baselines(fit)) if self.small else fit
 
     def allows(self, cases: Cases) -> Array:
         """Which cases fall in no withheld level or cell."""
-        allowed = np.ones(max(map(np.size, cases.values()), default=1), bool)
+        allowed = np.full(max(map(np.size, cases.values()), default=1), not self._whole)
+        if self._by_value:
+            with np.errstate(all="ignore"):
+                rows = case_rows(self.fit.coding, {**self.commonest, **cases})
+            for grouping in self._by_value:
+                allowed &= ~withheld(grouping.like_rows(self.fit, rows))
         for factors, small in self.small.items():
             allowed &= ~small[tuple(np.asarray(cases[name], np.intp) for name in factors)]
         for name in {name for factors in self.small for name in factors}:
             allowed &= np.isin(cases[name], self.levels[name])
         return allowed
+
+    @cached_property
+    def pinned(self) -> dict[str, float]:
+        """The predictors that have one value in all but one or two rows, with that value."""
+        names = {at: name for name, at in self.fit.design.layout.raw.items()}
+        return {
+            names[each.column]: each.values[int(np.argmax(each.counts))]
+            for each in self._by_value
+            if each.column in names and not each.factors
+        }
+
+    @property
+    def predictors(self) -> list[str]:
+        """Those whose effect may be shown."""
+        return [name for name in self.fit.design.predictors if name not in self.pinned]
 
     def label(self, name: str, index: float) -> str:
         return self.fit.coding.levels[name][int(index)].label
@@ -85,6 +111,7 @@ class Disclosure:
             name: round_within(fit, name, mean_and_deviation(fit, name)[0])
             for name in numeric_predictors(fit)
         }
+        case |= {name: value for name, value in self.pinned.items() if name in case}
         for factors in sorted(self._counts, key=len, reverse=True):
             if free := [name for name in factors if name not in case]:
                 fixed = tuple(int(case[n]) if n in case else slice(None) for n in factors)
@@ -96,7 +123,7 @@ class Disclosure:
     @cached_property
     def withheld_terms(self) -> set[str]:
         """The coefficients from which a withheld level's values could be worked out."""
-        coding, withheld = self.fit.coding, set()
+        coding, names = self.fit.coding, self._through_values()
         if any(name in factors for name in coding.design.summed for factors in self.small):
             return set(coding.names)
         parts = coding.design.layout.parts
@@ -108,12 +135,27 @@ class Disclosure:
                     if coding.first <= position < len(coding.columns):
                         column = coding.columns[position]
                         if any(self._rests_on(dict(column.levels), each) for each in risky):
-                            withheld.add(column.name)
-        return withheld | {
+                            names.add(column.name)
+        return names | {
             column.name
             for column in coding.columns
             if any(coding.levels[name][at].rows < self.fewest for name, at in column.levels)
         }
+
+    def _through_values(self) -> set[str]:
+        """The coefficients that give away a small group that a two-valued column marks."""
+        design, coding = self.fit.design, self.fit.coding
+        reads = [set(term_variables(term)) for term in design.terms]
+        terms: set[int] = set(range(-1, len(reads))) if self._whole else set()
+        for grouping in self._by_value:
+            columns = _read_by(self.fit, grouping)
+            own = [at for at, read in enumerate(reads) if read >= columns]
+            terms.update(own)
+            if not _is_indicator(grouping):  # Other terms may be measured against the group.
+                around = set().union(*(reads[at] for at in own))
+                margins = (at for at, read in enumerate(reads) if read <= around or coding.first)
+                terms.update([-1, *margins])
+        return {column.name for column in coding.columns[coding.first :] if column.term in terms}
 
     def _rests_on(self, levels: Mapping[str, int], factors: tuple[str, ...]) -> bool:
         """Whether a coefficient is a contrast that involves a small cell of these factors."""
@@ -139,7 +181,7 @@ class Disclosure:
     def notes(self) -> list[Problem]:
         """The fit's notes, reworded where they could name a withheld term or quote its value."""
         notes = all_notes(self.fit)
-        if not self.small:
+        if not (self.small or self._by_value):
             return notes
         reworded = (Problem(note.code, _WITHOUT_TERMS.get(note.code, note)) for note in notes)
         return list(dict.fromkeys(reworded))
@@ -152,6 +194,8 @@ class Disclosure:
         ]
         what = [f"levels of {listing(singles)}"] if singles else []
         what += [f"combinations of {listing(factors)}" for factors in self.small if factors[1:]]
+        values = dict.fromkeys(self.fit.design.layout.name(g.column or 0) for g in self._by_value)
+        what += [f"values of {listing([*values])}"] * bool(values) + ["a fit"] * self._whole
         if not what:
             return ""
         return (
@@ -213,6 +257,16 @@ class Disclosure:
             ]
             baselines[name] = ranks.index(min(ranks))
         return baselines
+
+
+def _read_by(fit: Result, grouping: Grouping) -> set[str]:
+    monomial = fit.design.layout.monomials[grouping.column or 0]
+    return {name for expression, _ in monomial for name in variables(expression)}
+
+
+def _is_indicator(grouping: Grouping) -> bool:
+    """Whether the column is zero in all but the few rows."""
+    return not grouping.factors and grouping.values[int(np.argmax(grouping.counts))] == 0
 
 
 def _rebased(fit: Result, baselines: Mapping[str, int]) -> Result:

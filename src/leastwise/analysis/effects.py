@@ -43,12 +43,19 @@ class Effect:
 def effects(shown: Disclosure, surface: Surface, most: int) -> Iterator[Effect]:
     """For the first `most` predictors, about the typical case."""
     fit, typical = shown.fit, shown.commonest
-    for name in fit.design.predictors[:most]:
+    for name in shown.predictors[:most]:
         # With no level to stand on, only what is the same at every level can be told.
         if shown.typical is None and {name, *partners(fit, name)} & shown.levels.keys():
             continue
         step = _step(fit, name) if _is_straight(fit, name) else None
         pairs = _pairs(shown, name, typical, step)
+        if name not in shown.levels:
+            allowed = [
+                pair for pair in pairs if shown.allows(typical | {name: np.array(pair)}).all()
+            ]
+            if pairs and not allowed:
+                continue
+            pairs = allowed
         differences = []
         if pairs:
             start, end = (typical | {name: ends} for ends in np.array(pairs, float).T)

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace as changed
 
-from leastwise.analysis.disclosure import FEWEST_ROWS
 from leastwise.analysis.gap_weights import group_weights, interactions
 from leastwise.analysis.genders import sides, speaks_of_gender
 from leastwise.core.dd import Array
@@ -26,6 +25,7 @@ from leastwise.errors import LeastwiseError, Option, Problem
 from leastwise.estimators.descent import ByDescent
 from leastwise.estimators.least_squares import LeastSquares
 from leastwise.inference.contrast import Contrast
+from leastwise.inference.small_groups import FEWEST_ROWS
 from leastwise.model.fitting import Plan, with_errors
 from leastwise.model.notes import all_notes
 from leastwise.model.opening import open_fitted_rows

@@ -8,7 +8,6 @@ import numpy as np
 
 from leastwise.analysis.sample import Foremost, highest, sampled
 from leastwise.core.dd import Array
-from leastwise.core.distributions import t_quantile
 from leastwise.passes.estimate import Estimate
 from leastwise.passes.scored import Scored
 from leastwise.passes.steps import Question, Step
@@ -22,13 +21,11 @@ class Inspection:
     """`curves` has a column for the square and one for the cube of each of `curve_names`.
 
     Its rows are that column's products with the residual, itself, and the orthonormal basis.
-    `coverage` counts the rows inside the range that the others give them, and those that have one.
     """
 
     sample: Foremost
     influential: Foremost
     curves: Array
-    coverage: Array
 
     def __add__(self, other: Inspection) -> Inspection:
         return Inspection(*(mine + vars(other)[name] for name, mine in vars(self).items()))
@@ -39,13 +36,9 @@ def curve_names(fit: Estimate) -> list[str]:
     return [name for name, (low, high) in fit.ranges.items() if low < high][:_MOST_CURVES]
 
 
-def inspection(fit: Estimate, level: float = 0.95) -> Question[Inspection]:
-    reach = t_quantile(level, max(fit.df_residual - 1, 1))
-
+def inspection(fit: Estimate) -> Question[Inspection]:
     def step(scored: Scored) -> Inspection:
-        size = np.abs(scored.studentised)
-        coverage = np.array([np.count_nonzero(size <= reach), np.isfinite(size).sum()])
-        return Inspection(sampled(scored), _influential(scored), _curves(scored), coverage)
+        return Inspection(sampled(scored), _influential(scored), _curves(scored))
 
     return (yield from Step(fit, step))
 

@@ -26,7 +26,8 @@ def check(fit: Fit, data: Any, level: float = 0.95) -> ShownChecks:
     """Look for curvature, uneven spread, heavy tails, influential rows, collinearity, too few rows,
     and a stated range that covers too few left-out rows."""
     result = result_of(fit)
-    seen = passes_over(result, data).ask(inspection(result, checked_level(level)))
+    checked_level(level)
+    seen = passes_over(result, data).ask(inspection(result))
     return ShownChecks.showing(judge(result, seen, level))
 
 

@@ -136,7 +136,7 @@ def _from_the_rows(
     if _checks(fitted, extras) or outputs.report is not None:
         from leastwise.analysis.inspection import inspection
 
-        asked["inspection"] = inspection(fitted, level)
+        asked["inspection"] = inspection(fitted)
     if extras.validate or extras.folds is not None:
         from leastwise.analysis import validation
 

@@ -57,7 +57,7 @@ class RowNotes:
 
 def no_level(name: str, typed: str, labels: list[str]) -> str:
     meant = likely_meant(typed, labels)
-    return f'No fitted row has {name} "{typed[:80]}".' + f' Is it "{meant}"?' * bool(meant)
+    return f'No fitted row has {name} "{typed[:80]}".' + f' The nearest is "{meant}".' * bool(meant)
 
 
 def with_known_levels(coding: Coding, rows: Rows, notes: RowNotes | None) -> Rows:

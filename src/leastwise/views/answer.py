@@ -38,12 +38,15 @@ def range_sentences(fit: Result, case: Case) -> list[str]:
         return sentences
     if case.lower is None or case.upper is None:
         return ["This model can give no range; its notes say why."]
+    if fit.ranging.floored and not case.upper:
+        return ["No range can be given, since all of it would lie below zero."]
     sentences = [
         f"One such case should fall between {show(case.lower)} and {show(case.upper)}, "
         f"{100 * case.level:g}% of the time.",
         kind_of_range(fit),
     ]
-    if case.mean_lower is not None and case.mean_upper is not None:
+    is_cut_off = fit.ranging.floored and not case.mean_upper
+    if case.mean_lower is not None and case.mean_upper is not None and not is_cut_off:
         middle = "median" if fit.design.logged else "average"
         between = f"between {show(case.mean_lower)} and {show(case.mean_upper)}"
         sentences.append(f"The {middle} of many such cases is likely {between}.")

@@ -79,7 +79,7 @@ def _images(panels: Sequence[Panel], size: tuple[float, float] = _PANEL_INCHES) 
 
 def _pictures(scene: Scene) -> dict[str, list[_Image]]:
     drawable = len(scene.points) > 0 and scene.shown.typical is not None
-    several = drawable and len(scene.fit.design.predictors) > 1
+    several = drawable and len(scene.fit.design.predictors) > 1 and bool(scene.shown.predictors)
     checkable = drawable and diagnostics.has_residuals(scene) and not scene.fit.estimator.estimand
     return {
         "pictures": _images(fitted.fit(scene) if drawable else [], _MAIN_INCHES),

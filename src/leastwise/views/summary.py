@@ -17,6 +17,7 @@ _SCALARS = (
     "rmse", "sigma", "f_statistic", "f_p_value", "log_likelihood", "aic", "bic", "se",
 )  # fmt: skip
 _MOST_ROWS = 60
+_FIRST_NOTE = "left_out_for_pay"
 
 
 def equation(fit: Result, most: int = 12, without: Collection[str] = ()) -> str:
@@ -116,14 +117,25 @@ def as_dict(fit: Result, level: float = 0.95) -> dict[str, Any]:
     }
 
 
+def opening(fit: Result) -> list[Section]:
+    """What must be read before the figures."""
+    notes = [note for note in fit.provenance.notes if note.code == _FIRST_NOTE]
+    return [Section(lines=[note.message]) for note in notes]
+
+
+def remarks(fit: Result) -> list[str]:
+    notes = [note.message for note in all_notes(fit) if note.code != _FIRST_NOTE]
+    return list(filter(None, [baseline_sentence(fit.baselines), *notes]))
+
+
 def sections(fit: Result) -> list[Section]:
     """What a fit shows of itself."""
     cells = coefficient_cells(fit)
-    remarks = [baseline_sentence(fit.baselines), *(note.message for note in all_notes(fit))]
+    notes = remarks(fit)
     if (hidden := len(cells) - 1 - _MOST_ROWS) > 0:
-        remarks.insert(0, f"{counted(hidden, 'more term')}: see .terms.")
+        notes.insert(0, f"{counted(hidden, 'more term')}: see .terms.")
     table = Section(equation(fit), cells=cells[: _MOST_ROWS + 1])
-    return [table, Section(lines=[summary(fit)], remarks=list(filter(None, remarks)))]
+    return [*opening(fit), table, Section(lines=[summary(fit)], remarks=notes)]
 
 
 def summary(fit: Result) -> str:

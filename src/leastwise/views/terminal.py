@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 
 from leastwise.estimators.descent import ByDescent
 from leastwise.inference.entered import Case
-from leastwise.model.notes import all_notes
 from leastwise.model.result import Result
 from leastwise.views import answer, summary
 from leastwise.views.display import Section
@@ -14,9 +13,9 @@ from leastwise.wording import counted, figure
 
 
 def fit_sections(fit: Result, cases: Sequence[Case], level: float) -> list[Section]:
-    remarks = [summary.baseline_sentence(fit.baselines), *(note.message for note in all_notes(fit))]
-    notes = list(filter(None, remarks))
+    notes = summary.remarks(fit)
     return [
+        *summary.opening(fit),
         Section(summary.equation(fit)),
         *case_sections(fit, cases),
         Section(lines=[answer.quality_sentence(fit), summary.summary(fit)]),

@@ -28,7 +28,8 @@ _MOST_TERMS = 25
 def coefficients(scene: Scene) -> list[Panel]:
     """Each slope with its interval. The intercept is left out, as it would dwarf them."""
     slopes = scene.fit.term_estimates(scene.level)[scene.fit.design.intercept :]
-    terms = [term for term in slopes if term.estimate is not None]
+    withheld = scene.shown.withheld_terms
+    terms = [term for term in slopes if term.estimate is not None and term.name not in withheld]
     if scene.fit.estimator.selects:
         terms = [term for term in terms if term.estimate]
     if not terms:

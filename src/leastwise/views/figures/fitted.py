@@ -42,7 +42,7 @@ def data(scene: Scene) -> list[Panel]:
 def fit(scene: Scene) -> list[Panel]:
     """Against the predictor if there is just one; otherwise actual against estimated."""
     design = scene.fit.design
-    if len(design.predictors) != 1:
+    if len(design.predictors) != 1 or not scene.shown.predictors:
         about = f"Actual against estimated {design.response.name}"
         hint = "Each point is a row. The nearer it lies to the line, the better its estimate."
         if estimand := scene.fit.estimator.estimand:
@@ -51,11 +51,10 @@ def fit(scene: Scene) -> list[Panel]:
     (name,) = design.predictors
     about = f"{design.response.name} against {name}, with the model's estimate"
     hint = "Each point is a row."
-    if scene.fit.sigma:
-        hint += (
-            f" About {scene.percent} of new cases should fall in the wide range; the narrow one is "
-            "the uncertainty of the estimate itself."
-        )
+    if scene.fit.sigma or scene.fit.ranging.calibration:
+        hint += f" About {scene.percent} of new cases should fall in the wide range"
+        hint += "; the narrow one is the uncertainty of the estimate itself" * bool(scene.fit.sigma)
+        hint += "."
     return [Panel(partial(_along_one, scene, name), about, hint, _height(scene, name))]
 
 
@@ -86,7 +85,7 @@ def effects(scene: Scene) -> list[Panel]:
 
 def plane(scene: Scene) -> list[Panel]:
     """The first two numeric predictors in three dimensions."""
-    names = numeric_predictors(scene.fit)
+    names = [name for name in numeric_predictors(scene.fit) if name not in scene.shown.pinned]
     if len(names) < 2:
         raise LeastwiseError(
             f"The plane figure needs two numeric predictors, and this model has {len(names)}. "
@@ -97,9 +96,9 @@ def plane(scene: Scene) -> list[Panel]:
 
 
 def _predictors(scene: Scene) -> list[str]:
-    if not scene.fit.design.predictors:
+    if not scene.shown.predictors:
         raise LeastwiseError('This model has no predictors to draw. Use the "fit" figure.')
-    return scene.fit.design.predictors
+    return scene.shown.predictors
 
 
 def _height(scene: Scene, name: str) -> int:
@@ -149,7 +148,12 @@ def _draw_model(ax: Axes, scene: Scene, name: str, wide: bool) -> Key:
     middle = estimand or ("median" if scene.fit.design.logged else "average")
     ranges = [
         (band.mean_lower, band.mean_upper, 0.4, f"{scene.percent} interval of the {middle}"),
-        (band.lower, band.upper, 0.16, f"{scene.percent} range for one case"),
+        (
+            band.lower,
+            band.upper,
+            0.16,
+            f"{scene.percent} range for one case ({scene.fit.ranges_kind})",
+        ),
     ][: 1 + wide]
     ranges = [each for each in ranges if (each[1] > each[0]).any()]
     if is_category:
@@ -204,7 +208,11 @@ def _along_one(scene: Scene, name: str, ax: Axes) -> None:
     draw_rows(ax, scene, name)
     key = _draw_model(ax, scene, name, wide=True) + case_along(ax, scene, name)
     remark = name_axes(ax, scene, name)
-    equation = "" if name in scene.shown.levels else summary.equation(scene.fit, 4)
+    equation = (
+        ""
+        if name in scene.shown.levels or scene.shown.withheld_terms
+        else summary.equation(scene.fit, 4)
+    )
     title = f"{scene.fit.design.response.name} by {name}"
     style.dress(ax, title, joined(equation, _quality(scene), remark))
     style.legend(ax, key)
@@ -239,7 +247,8 @@ def _plane(scene: Scene, first: str, second: str, ax: Any) -> None:
     design, points, typical = scene.fit.design, scene.points, scene.shown.typical or {}
     others = [name for name in design.predictors if name not in (first, second)]
     x, y = np.meshgrid(sweep(scene.fit, first, 13), sweep(scene.fit, second, 13))
-    z = scene.surface.estimates(typical | {first: x.ravel(), second: y.ravel()}).reshape(x.shape)
+    grid = typical | {first: x.ravel(), second: y.ravel()}
+    z = np.where(scene.shown.allows(grid), scene.surface.estimates(grid), np.nan).reshape(x.shape)
     ax.plot_surface(
         x, y, z, color=style.ORANGE, alpha=0.25, edgecolor=style.ORANGE, lw=0.4, shade=False
     )

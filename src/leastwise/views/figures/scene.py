@@ -72,7 +72,7 @@ class Scene:
 
     @cached_property
     def inspection(self) -> Inspection:
-        return Passes(self.dataset).ask(inspection(self.original, self.level))
+        return Passes(self.dataset).ask(inspection(self.original))
 
     @cached_property
     def points(self) -> Points:

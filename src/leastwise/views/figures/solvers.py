@@ -43,7 +43,8 @@ def descent(scene: Scene) -> list[Panel]:
     """A line's start, end and path over the loss; for more, each coefficient by step."""
     fit, (solver, run) = scene.fit, paths.descended(scene.fit)
     panels = []
-    if (name := _only_number(fit)) is not None:
+    withheld = scene.shown.withheld_terms
+    if (name := _only_number(fit)) is not None and not withheld:
         panels.append(Panel(partial(_lines, scene, name, solver, run), "The first and last line"))
     if panels and len(fit.coding.names) == 2 == fit.rank:
         return [*panels, Panel(partial(_contours, fit, run), "The path over the loss")]
@@ -51,6 +52,7 @@ def descent(scene: Scene) -> list[Panel]:
     return panels + [
         Panel(partial(_coefficient, name, index, run, "" if index else remark), f"{name} by step")
         for index, name in enumerate(fit.coding.names[:MOST_PANELS])
+        if name not in withheld
     ]
 
 

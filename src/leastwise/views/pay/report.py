@@ -11,13 +11,13 @@ from dataclasses import dataclass, replace
 from html import escape
 from typing import Any
 
-from leastwise.analysis.disclosure import FEWEST_ROWS
 from leastwise.analysis.pay.adjusted import Adjusted
 from leastwise.analysis.pay.bands import Band
 from leastwise.analysis.pay.cautions import people
 from leastwise.analysis.pay.gaps import Comparison, GradeGap
 from leastwise.analysis.pay.review import PayGap, Review
 from leastwise.errors import LeastwiseError
+from leastwise.inference.small_groups import FEWEST_ROWS
 from leastwise.output import StrPath, atomic
 from leastwise.views import html
 from leastwise.views.display import text_width
