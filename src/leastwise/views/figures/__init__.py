@@ -41,7 +41,8 @@ def plot(scene: Scene, kind: str, ax: Any = None, path: StrPath | None = None) -
     if path is not None:
         refuse_to_overwrite(path, inputs)
         form = canvas.format_of(path, canvas.STILLS + (".gif",) * (kind == "descent"))
-    panels = _PANELS[kind](scene)
+    if not (panels := _PANELS[kind](scene)):
+        raise LeastwiseError(f"There is nothing to draw. {scene.shown.notice}")
     axes = canvas.new_axes(panels) if ax is None else canvas.given_axes(panels, ax, kind)
     rewinds = [panel.draw(each) for panel, each in zip(panels, axes, strict=True)]
     figure = axes[0].get_figure(root=True)

@@ -23,7 +23,7 @@ _ROOM_FOR_KEY = 15
 def path(scene: Scene) -> list[Panel]:
     lasso = as_lasso(scene.original.estimator)
     found, used = lasso.path(scene.original), lasso.penalty
-    curves = partial(_coefficients, scene.original, found, used)
+    curves = partial(_coefficients, scene.original, found, used, scene.shown.withheld_terms)
     return [
         Panel(curves, "Coefficients by penalty", names=_ROOM_FOR_KEY),
         Panel(partial(_errors, scene.original, found, used), "Error by penalty"),
@@ -41,9 +41,10 @@ def _penalty_axis(ax: Axes, found: Path, used: float) -> tuple[Any, str]:
     return mark, f"{used:.3g} keeps {counted(kept, 'term')}"
 
 
-def _coefficients(fit: Result, found: Path, used: float, ax: Axes) -> None:
+def _coefficients(fit: Result, found: Path, used: float, withheld: set[str], ax: Axes) -> None:
     skipped = int(fit.design.intercept)
     effects = found.coefficients[:, skipped:] * Centred.of(fit.gram).deviations[:-1]
+    effects[:, [name in withheld for name in found.terms[skipped:]]] = 0
     order = np.argsort(-np.abs(effects).sum(axis=0), kind="stable")
     order = order[effects[:, order].any(axis=0)]
     named, others = order[: len(_COLOURS)], order[len(_COLOURS) :]

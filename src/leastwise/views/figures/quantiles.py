@@ -25,14 +25,14 @@ _AVERAGE = {"color": style.GREY, "linewidth": 1.5, "linestyle": (0, (4, 2))}
 def quantiles(scene: Scene) -> list[Panel]:
     """A line for each through the rows, if there is one predictor; else each slope by quantile."""
     need_second_pass(scene.dataset, "Drawing quantiles")
-    fit, passes = scene.original, Passes(scene.dataset)
+    fit, passes, withheld = scene.fit, Passes(scene.dataset), scene.shown.withheld_terms
     average, numbers = by_least_squares(fit), numeric_predictors(fit)
-    if len(numbers) == len(fit.design.predictors) == 1:
+    if len(numbers) == len(fit.design.predictors) == 1 and not withheld:
         fits = passes.ask(at_quantiles(fit, _LINES, errors=False))
         about = f"Quantiles of {fit.design.response.name} by {numbers[0]}"
         return [Panel(partial(_lines, scene, numbers[0], fits, average, about), about)]
     slopes = [name for name, value in average.coefficients.items() if value is not None]
-    if not (slopes := slopes[fit.design.intercept :]):
+    if not (slopes := [name for name in slopes[fit.design.intercept :] if name not in withheld]):
         raise LeastwiseError('This model has no slopes to draw. Use the "fit" figure.')
     fits = passes.ask(at_quantiles(fit, _DECILES, errors=True))
     remark = first_of(len(slopes), "terms")

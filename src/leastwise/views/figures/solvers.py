@@ -172,7 +172,7 @@ def _coefficient(name: str, index: int, run: Descent, remark: str, ax: Axes) -> 
 
 
 def _compare(scene: Scene, ax: Axes) -> None:
-    points, name = scene.points, _only_number(scene.fit)
+    points, name = scene.points, None if scene.shown.withheld_terms else _only_number(scene.fit)
     response, key = scene.fit.design.response, []
     for index, (solver, fit) in enumerate(paths.solver_lines(scene.fit, scene.dataset).items()):
         surface, label = Surface(fit), f"{solver}: RMSE {figure(fit.rmse)}"
