@@ -26,6 +26,8 @@ SUITES = {
     "second_pass": "corners",
     "lasso": "estimators",
     "quantiles": "estimators",
+    "coverage": "coverage",
+    "calibrating": "coverage",
     "startup": "processes",
     "csv": "processes",
     "text": "text_files",

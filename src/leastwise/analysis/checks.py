@@ -70,7 +70,7 @@ class Checks:
 
 def judge(fit: Result, seen: Inspection, level: float) -> Checks:
     checks = [_collinearity(fit), _too_few_rows(fit)]
-    judged = np.count_nonzero(seen.sample["leverage"] < 1)
+    judged = int(np.count_nonzero(seen.sample["leverage"] < 1))
     has_residuals = min(fit.df_residual if fit.sigma else fit.n, judged) >= _FEWEST_RESIDUALS
     if fit.sigma and has_residuals:
         checks[:0] = [

@@ -49,7 +49,7 @@ def effects(shown: Disclosure, surface: Surface, most: int) -> Iterator[Effect]:
             continue
         step = _step(fit, name) if _is_straight(fit, name) else None
         pairs = _pairs(shown, name, typical, step)
-        if name not in shown.levels:
+        if name not in shown.levels and shown.typical is not None:
             allowed = [
                 pair for pair in pairs if shown.allows(typical | {name: np.array(pair)}).all()
             ]

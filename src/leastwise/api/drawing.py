@@ -21,14 +21,15 @@ def plot(
     predict: Mapping[str, Any] | None = None,
     level: float = 0.95,
     path: StrPath | None = None,
+    reveal: bool = False,
 ) -> Figure:
     """Draw one of `KINDS` for a fit and the data that it was fitted on.
 
     `ax` is axes to draw on: one for each panel, or a single one, which is divided. `predict` is a
     case to mark. With `path` the figure is also written, as PNG, SVG or PDF; a GIF animates
-    `descent`.
+    `descent`. Unless `reveal`, groups of fewer than three rows are withheld.
     """
-    return figures.plot(Scene(result_of(fit), data, predict, level, reveal=True), kind, ax, path)
+    return figures.plot(Scene(result_of(fit), data, predict, level, reveal), kind, ax, path)
 
 
 def report(
@@ -43,6 +44,6 @@ def report(
     """Write a report that works offline. `data` is what was fitted, and is read once.
 
     `predict` is a case to lead with. Unless `reveal`, the report names no row, and withholds
-    levels and combinations with fewer than three rows.
+    groups of fewer than three rows.
     """
     write_report(Scene(result_of(fit), data, predict, level, reveal), path, reveal)

@@ -84,6 +84,7 @@ def plot(
     *,
     predict: Cases = None,
     level: Level = 0.95,
+    reveal: Reveal = False,
     reading: Reading,
 ) -> None:
     """Draw the data, the fit or its checks.
@@ -93,14 +94,15 @@ def plot(
       leastwise plot fit salaries.csv --predict Years=12 -o fit.png
       leastwise plot descent salaries.csv --learning-rate 0.01 -o descent.gif
     """
+    from leastwise.analysis.disclosure import Disclosure
     from leastwise.api.fit import result_of
 
     with opened(files, reading, model.scheduler) as dataset:
         refuse_to_overwrite(output, dataset.table.inputs)
         fitted = _fitted(dataset, model)
         case = one_case(predict, result_of(fitted).design.predictors)
-        lw.plot(fitted, dataset, kind, predict=case, level=level, path=output)
-    console.say(f"Wrote {output}.")
+        lw.plot(fitted, dataset, kind, predict=case, level=level, path=output, reveal=reveal)
+    console.say(f"Wrote {output}. {Disclosure(result_of(fitted), reveal).notice}".rstrip())
 
 
 def compare(

@@ -92,7 +92,7 @@ class Scene:
         count, total = len(self.points), counted(self.fit.n, "row")
         if self.points.sampled:
             return f"A random {count:,} of {total}"
-        return total if count == self.fit.n else f"{count:,} of {total}"
+        return total if count == self.fit.n else f"{count:,} of {total}; the rest are withheld"
 
     def levels(self, name: str) -> list[int]:
         """The levels to draw, in order: the largest if there are many, and the predicted one."""
