@@ -60,6 +60,8 @@ class Means:
     held: dict[str, str]
     averaged: list[str]
     interacting: list[str]
+    #: The quantile that stands in for each mean, if the fit is of one.
+    estimand: str = ""
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -99,7 +101,7 @@ def means(
     interacting = sorted(set().union(*shared).intersection(others))
     return Means(
         fit.target, fit.design.logged, compared, next(iter(within), None), level, fit.se,
-        found, pairs, held, averaged, interacting,
+        found, pairs, held, averaged, interacting, fit.estimator.estimand,
     )  # fmt: skip
 
 

@@ -15,6 +15,7 @@ from leastwise.design.expressions import variables
 from leastwise.design.rows import Encoder
 from leastwise.engines.dataset import Dataset, Request
 from leastwise.errors import LeastwiseError
+from leastwise.estimators.quantile import Quantile
 from leastwise.inference.prediction import Predictor
 from leastwise.model.result import Result
 from leastwise.passes.scored import Scorer
@@ -27,7 +28,8 @@ class Score:
     """Errors are on the model's scale, and weighted if the fit is and the rows have weights.
 
     `coverage` is the share of rows inside their range at `level`; None if there are no ranges.
-    `left_out` counts the rows with a blank, or with a level never seen.
+    `left_out` counts the rows with a blank, or with a level never seen. A quantile has no R²; it
+    has its `quantile_loss`, and the share of rows `at_or_below` their estimate.
     """
 
     n: int
@@ -37,6 +39,8 @@ class Score:
     r_squared: float | None
     coverage: float | None
     level: float
+    quantile_loss: float | None = None
+    at_or_below: float | None = None
 
     def to_dict(self) -> dict[str, Any]:
         return dict(vars(self))
@@ -45,11 +49,11 @@ class Score:
 def score(fit: Result, dataset: Dataset, level: float, unseen: str) -> Score:
     work = _Sums(fit, {*map(normalised, dataset.table.names)}, level, unseen)
     sums = dataset.fold(Request(work.encoder.columns), work).tolist()
-    seen, n, ranged, inside, weight, squares, sizes, total, total_squares = sums
+    seen, n, ranged, inside, weight, squares, sizes, total, total_squares, bias, below = sums
     if not n:
         raise LeastwiseError("No row has every column that the model needs, so none is scored.")
     spread = total_squares - fit.design.intercept * total * total / weight
-    return Score(
+    found = Score(
         n=int(n),
         left_out=int(seen - n),
         rmse=sqrt(squares / weight),
@@ -58,6 +62,10 @@ def score(fit: Result, dataset: Dataset, level: float, unseen: str) -> Score:
         coverage=inside / ranged if ranged else None,
         level=level,
     )
+    if not isinstance(fit.estimator, Quantile):
+        return found
+    loss = (sizes / 2 + (fit.estimator.quantile - 0.5) * bias) / weight
+    return replace(found, r_squared=None, quantile_loss=loss, at_or_below=below / weight)
 
 
 class _Sums:
@@ -81,5 +89,6 @@ class _Sums:
         inside = np.count_nonzero((lower <= actual) & (actual <= upper))
         misses, about = scored.residual, scored.actual - rows.offset - self.centre
         each = [np.ones(height), misses * misses, np.abs(misses), about, about * about]
+        each += [misses, misses <= 1e-13 * np.abs(scored.actual)]
         counts = [block.height, height, np.count_nonzero(lower <= upper), inside]
         return np.append(np.array(counts), np.array(each) @ scored.weights)

@@ -51,6 +51,7 @@ class Slopes:
     se: str
     slopes: list[Estimated]
     jumps: list[str]
+    estimand: str = ""
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -88,7 +89,8 @@ def slopes(
         )
     conditions = tuple(node for node in walk(fit.design.terms) if isinstance(node, Condition))
     jumps = [n for n in chosen if n in numeric_variables(conditions) and n not in coding.levels]
-    return Slopes(fit.target, fit.design.logged, by, fit.n, level, fit.se, found, jumps)
+    estimand = fit.estimator.estimand
+    return Slopes(fit.target, fit.design.logged, by, fit.n, level, fit.se, found, jumps, estimand)
 
 
 def _category(fit: Result, name: str) -> str:

@@ -92,7 +92,8 @@ def leave_one_out(fit: Result) -> Question[HeldOutError]:
     _need_optimum(fit)
     if not fit.estimator.is_linear:
         raise LeastwiseError(
-            f"Leave-one-out needs a refit for each row with {fit.estimator.name}. Use k folds."
+            f"Leave-one-out needs a refit for each row with {fit.estimator.name}. ",
+            "Fit some rows, and score the rest." if fit.estimator.reads_rows else "Use k folds.",
         )
     n, squares, absolute, weight = (yield from Step(fit, _leave_one_out_sums)).tolist()
     error = _error(fit, "Leave-one-out", int(n), squares, absolute / weight if n else None)

@@ -96,7 +96,7 @@ class Quantile(Estimator, frozen=True, tag="quantile"):
     def refit(self, gram: Gram) -> Solution:
         raise LeastwiseError(
             "Validation measures squared error, which a quantile does not aim to lessen, and "
-            "refits from moments, which do not settle one. Fit some rows, and predict the rest."
+            "refits from moments, which do not settle one. Fit some rows, and score the rest."
         )
 
     def notes(self, fit: Estimate) -> Iterator[Problem]:

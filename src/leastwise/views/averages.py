@@ -18,8 +18,9 @@ class ShownMeans(Displayed, Means):
         means = _columns(self.means, ", ".join(self.of), self.by, self.level)
         del means["p"]
         if self.logged:
-            means["Geometric mean"] = _through(self.means, lambda v: figure(float(np.exp(v))))
-        title = f"Adjusted means of {self.target} by {compared}"
+            head = "In its own units" if self.estimand else "Geometric mean"
+            means[head] = _through(self.means, lambda v: figure(float(np.exp(v))))
+        title = f"Adjusted {self.estimand or 'mean'}s of {self.target} by {compared}"
         remarks = [*self._remarks(), *_remarks(self.means, self.se)]
         sections = [_section(title, means, self.by, remarks)]
         if self.pairs:
@@ -50,8 +51,9 @@ class ShownSlopes(Displayed, Slopes):
     def sections(self) -> list[Section]:
         columns = _columns(self.slopes, "Predictor", self.by, self.level)
         rows = f"the rows of each {self.by}" if self.by else counted(self.n, "row")
+        target = f"the {self.estimand} of {self.target}" if self.estimand else self.target
         remarks = [
-            f"The change in {self.target} for one unit of a number, or from one level to another, "
+            f"The change in {target} for one unit of a number, or from one level to another, "
             f"averaged over {rows}.",
             *["An effect of 0.01 on this scale is about 1%."] * self.logged,
             *(
@@ -60,7 +62,7 @@ class ShownSlopes(Displayed, Slopes):
             ),
             *_remarks(self.slopes, self.se),
         ]
-        return [_section(f"Average effects on {self.target}", columns, self.by, remarks)]
+        return [_section(f"Average effects on {target}", columns, self.by, remarks)]
 
 
 def _columns(
