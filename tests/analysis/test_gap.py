@@ -76,3 +76,8 @@ def test_a_group_of_one_or_two_is_withheld_unless_revealed():
     assert "16,434" not in str(gap)
     assert "16,434" in str(lw.gap(fit, rows, "Gender", reveal=True))
     assert lw.gap(fit, rows, "Gender", against="X").differences == []
+
+
+def test_an_offset_is_refused_since_it_would_hide_the_raw_gap():
+    with pytest.raises(lw.LeastwiseError, match="With an offset"):
+        lw.gap(lw.fit(trial(), "y ~ x + offset(w)"), trial(), "arm")

@@ -190,6 +190,11 @@ def _with_groups(fit: Result, dataset: Dataset, column: Column) -> Result:
             f"A gap is measured by least squares, and {method.name} would distort it. Leave it out."
         )
     old, name = fit.design, column.name
+    if old.offset is not None:
+        raise LeastwiseError(
+            "With an offset, no line of a gap would be the raw difference. Make it a predictor, "
+            "or take it from the target, as in log(Salary / FTE)."
+        )
     terms = ((Category(name),), *(term for term in old.terms if {*term_variables(term)} != {name}))
     baselines = tuple(pair for pair in old.baselines if pair[0] != name)
     columns = tuple((old.column | {name: column}).values())

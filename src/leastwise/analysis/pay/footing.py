@@ -16,7 +16,7 @@ from leastwise.design.pay_names import meaning
 from leastwise.design.terms import quoted
 from leastwise.errors import LeastwiseError, Option, Problem
 from leastwise.spec.review import ACTUAL, FULL_TIME
-from leastwise.wording import listing
+from leastwise.wording import counted
 
 _MOST_SHARE, _LEAST_SHARE = 2.0, 0.02
 #: Part-timers with no hours given may be paid this much less before their pay looks prorated.
@@ -47,13 +47,11 @@ def full_time_of(field: Field) -> float:
 def shares_of(field: Field, full_time: float, ids: Sequence[str]) -> Array:
     """Each person's working time as a share of full time; NaN for a blank or zero."""
     shares: Array = np.where(field.values > 0, field.values / full_time, np.nan)
-    is_hours = full_time not in (1, 100)  # A survey's week may be of one hour, or of ninety.
-    if (
-        odd := np.flatnonzero((shares > _MOST_SHARE) | (shares < _LEAST_SHARE))
-    ).size and not is_hours:
+    odd = np.flatnonzero((shares > _MOST_SHARE) | (shares < _LEAST_SHARE))
+    if odd.size and full_time in (1, 100):  # A week of hours may be of one, or of ninety.
         raise LeastwiseError(
             f"Full time in {field.name} seems to be {full_time:g}, but it is "
-            f"{field.values[odd[0]]:g} for {listing([ids[at] for at in odd[:6]])}. "
+            f"{field.values[odd[0]]:g} for {ids[odd[0]]}, one of {counted(len(odd), 'such row')}. "
             "Put the column on one scale, or say what full time is with ",
             Option("full_time"),
             ".",

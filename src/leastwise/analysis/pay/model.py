@@ -56,9 +56,8 @@ class Predictor:
         is_rich = len(self.values) >= _CURVE_FROM_ROWS and self.distinct >= _CURVE_FROM_VALUES
         return is_rich and not self.is_group
 
-    @property
-    def terms(self) -> int:
-        return self.distinct - 1 if self.is_group else 1 + self.is_curve
+    def terms(self, rows: Array) -> int:
+        return len(np.unique(self.values[rows])) - 1 if self.is_group else 1 + self.is_curve
 
     def term(self, alias: str) -> str:
         return f"C({alias})" if self.is_group else f"poly({alias}, 2)" if self.is_curve else alias
@@ -128,7 +127,7 @@ class PayModel:
         if not rows.any() or (extra is not None and extra[rows].min() == extra[rows].max()):
             return None
         varied = [each for each in self.predictors if np.ptp(each.values[rows])]
-        if rows.sum() <= 1 + (extra is not None) + sum(each.terms for each in varied):
+        if rows.sum() <= 1 + (extra is not None) + sum(each.terms(rows) for each in varied):
             return None
         # Our own names, since the user's may be anything.
         data = {f"x{at}": each.values for at, each in enumerate(varied)}

@@ -75,6 +75,10 @@ def is_personal(name: str) -> bool:
     return _has(name, _PERSONAL) or is_persons_name(name)
 
 
+def is_of_manager(name: str) -> bool:
+    return _has(name, "manager supervisor reports boss vorgesetzter") and not is_grade(name)
+
+
 def follows_pay(name: str) -> bool:
     return _has(name, _COST) or (_has(name, "band grade range") and not is_current(name))
 

@@ -42,6 +42,8 @@ def unfair(field: Field, pay: Array) -> str | None:
         return "stands in for gender"
     if names.is_of_leaving(field.name) or leavers(field).any():
         return "marks those who have left"
+    if names.is_of_manager(field.name) and len(field.labels or ()) > 2:
+        return "names people"
     if marks_part_time(field):
         return "working time"
     if not len(values) or not np.ptp(values):
@@ -88,12 +90,14 @@ def trimmed(
     own = [job] if job else []
     everyone = PayModel(own, job).comparable(pay).sum()
     while kept := [each for each in chosen if each.name not in reasons]:
-        complete = PayModel([*own, *kept], job).comparable(pay).sum()
-        if complete < (1 - _MOST_LOST) * everyone:
+        rows = PayModel([*own, *kept], job).comparable(pay)
+        terms = {each.name: each.terms(rows) for each in reversed([*own, *kept])}
+        if rows.sum() < (1 - _MOST_LOST) * everyone:
             blankest = max(kept, key=lambda each: int(np.isnan(each.values).sum()))
             reasons[blankest.name] = "too many blanks"
-        elif complete < _ROWS_FOR_A_TERM * sum(each.terms for each in [*own, *kept]):
-            reasons[max(reversed(kept), key=lambda each: each.terms).name] = "too few rows for it"
+        elif rows.sum() < _ROWS_FOR_A_TERM * sum(terms.values()):
+            terms.pop(job.name if job else "", None)
+            reasons[max(terms, key=terms.__getitem__)] = "too few rows for it"
         else:
             break
     return kept, reasons

@@ -132,7 +132,7 @@ class Shortlist:
             return candidates[0]
         asking = f"More than one column could be {PARTS[part]}."
         if part == "pay" and not candidates:
-            asking = "No column's name says that it is pay."
+            asking = "The names do not show which column is pay."
             amounts = [n for n in self.names if n != self.id and self._kind(n) == "number"]
             candidates = sorted(amounts, key=lambda name: self._says(name).kind != "pay")
             if not candidates:

@@ -91,6 +91,7 @@ class _Sheets:
                 )
         sheet.freeze_panes(4, 0)
         _for_print(sheet, 3)
+        sheet.set_portrait()
 
     def table(self, name: str, about: str, columns: Mapping[str, Cells]) -> Written:
         series = [pl.Series(key, values, strict=False) for key, (values, _) in columns.items()]
@@ -317,6 +318,7 @@ class _Sheets:
 
 
 def _for_print(sheet: Any, heading: int) -> None:
+    sheet.set_default_row(_LINE_POINTS + 2)
     sheet.set_landscape()
     sheet.set_paper(_A4)
     sheet.set_margins(0.4, 0.4, 0.5, 0.7)
