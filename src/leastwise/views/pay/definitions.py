@@ -33,8 +33,8 @@ _OF_BONUSES = {
 _OF_BANDS = {
     "Pay band": "What a grade is paid now. A quarter of it is paid less than the lower quartile, "
     "and a quarter more than the upper, as Excel's QUARTILE.INC works them out.",
-    "Ratio to median": "A person's pay divided by the median of their grade.",
 }
+OF_PEOPLE = {"Ratio to grade median": "A person's pay divided by the median of their grade."}
 _OF_THE_LAW = {
     "The law": "The gaps and quartiles follow Articles 3 and 9 of Directive (EU) 2023/970, and the "
     f"{THRESHOLD_PERCENT}% mark its Article 10. The UK's Gender Pay Gap Information Regulations "

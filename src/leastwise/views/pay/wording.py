@@ -153,7 +153,7 @@ def by_strength(grade: GradeGap) -> tuple[bool, float]:
 
 
 def grade_remark(grade: GradeGap) -> str:
-    remarks = [f"{THRESHOLD_PERCENT}% or more"] * grade.over_threshold
+    remarks = [f"gap of {THRESHOLD_PERCENT}% or more"] * grade.over_threshold
     return ", ".join(remarks + ["with a likely typing error"] * bool(grade.typing_errors))
 
 

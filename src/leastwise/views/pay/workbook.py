@@ -17,7 +17,7 @@ from leastwise.tables import Column
 from leastwise.tables.sheets import Book, Written, new_workbook, number_format
 from leastwise.views.display import text_width
 from leastwise.views.pay import wording
-from leastwise.views.pay.definitions import definitions
+from leastwise.views.pay.definitions import OF_PEOPLE, definitions
 
 CONFIDENTIAL = (
     "Confidential: this workbook shows what named people are paid. Hand on the report, not this."
@@ -47,7 +47,8 @@ def write_workbook(review: Review, path: StrPath) -> None:
         if review.bands:
             sheets.bands()
         sheets.people()
-        sheets.prose("Definitions", "Term", "Meaning", list(definitions(review).items()))
+        terms = definitions(review) | (OF_PEOPLE if review.bands else {})
+        sheets.prose("Definitions", "Term", "Meaning", list(terms.items()))
 
 
 def _shares(percents: Sequence[float | None]) -> Cells:
