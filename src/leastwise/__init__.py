@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from leastwise.api.fit import Fit
     from leastwise.api.fitting import fit, fit_arrays
     from leastwise.api.groups import fit_by
+    from leastwise.api.models import table
     from leastwise.api.pay import gap
     from leastwise.api.previewing import preview
     from leastwise.api.review import review
@@ -35,7 +36,7 @@ __all__ = [
     "Fit", "GradientDescent", "LeastwiseError", "anova", "check", "compare", "cross_validate",
     "f_test", "fit", "fit_arrays", "fit_by", "gap", "gradient", "leave_one_out", "load",
     "load_groups", "loss", "mae", "means", "merge", "mse", "plot", "preview", "r_squared", "report",
-    "residuals", "review", "rmse", "slopes", "test", "unusual", "vif",
+    "residuals", "review", "rmse", "slopes", "table", "test", "unusual", "vif",
 ]  # fmt: skip
 
 # Each name loads only what it needs, when it is first used.
@@ -47,6 +48,7 @@ _HOMES = {
     "api.fit": "Fit",
     "api.fitting": "fit fit_arrays",
     "api.groups": "fit_by",
+    "api.models": "table",
     "api.pay": "gap",
     "api.previewing": "preview",
     "api.review": "review",

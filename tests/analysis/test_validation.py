@@ -13,18 +13,20 @@ LONER = pl.concat([ROWS, ROWS[:1].with_columns(g=pl.lit("alone"))])
 
 
 def refitted(rows, folds, weights=None, ridge=0):
-    """The weighted squared error of each row that the other folds can predict."""
+    """The squared error of each row that the other folds can predict, by its relative weight."""
     levels = sorted(set(rows["g"]))
     Z = np.column_stack([np.ones(len(rows)), rows["x"], *(rows["g"] == g for g in levels)])
     roots = np.sqrt(rows[weights].to_numpy()) if weights else np.ones(len(rows))
     Z, y = Z * roots[:, None], rows["y"].to_numpy() * roots
     penalty, squares = np.sqrt(ridge) * np.eye(Z.shape[1])[1:], []
+    used = []
     for fold in set(folds):
         train = folds != fold
         b = np.linalg.lstsq(np.r_[Z[train], penalty], np.r_[y[train], np.zeros(len(penalty))])[0]
         known = np.isin(rows["g"], rows["g"].filter(train)) | bool(ridge)
         squares += list((y - Z @ b)[~train & known] ** 2)
-    return squares
+        used += list(roots[~train & known] ** 2)
+    return np.array(squares) / np.mean(used)
 
 
 @pytest.mark.parametrize("rows", [ROWS, LONER], ids=["ordinary", "a level of one row"])
@@ -71,6 +73,7 @@ def test_the_held_out_r_squared_and_mae_are_weighted():
     lines = [np.polyfit(x[others], y[others], 1, w=np.sqrt(w[others])) for others in rest]
     misses = y - np.array(list(map(np.polyval, lines, x)))
     found = lw.leave_one_out(lw.fit(ROWS, "y ~ x", weights="w"), ROWS)
+    assert_close(found.mse, w @ misses**2 / w.sum())
     assert_close(found.mae, w @ np.abs(misses) / w.sum())
     assert_close(found.r_squared, 1 - w @ misses**2 / (w @ (y - w @ y / w.sum()) ** 2))
 

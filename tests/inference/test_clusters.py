@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from oracles import FIXTURES, assert_close, codes, errors
+from oracles import FIXTURES, R_NEW_ROWS, assert_close, codes, errors, r_answer
 from scipy import stats
 
 import leastwise as lw
@@ -166,3 +166,20 @@ def test_no_lags_is_hc1():
 def test_options_that_do_not_go_together(options, words):
     with pytest.raises(lw.LeastwiseError, match=words):
         lw.fit(ROWS, "y ~ x", **options)
+
+
+def test_cr2_keeps_no_pay_of_a_lone_cluster_unasked(tmp_path):
+    rows = ROWS.with_columns(Salary=pl.col("y") * 1000, site=pl.col("site").shift(fill_value="x"))
+    with pytest.raises(lw.LeastwiseError, match="smallest cluster"):
+        lw.fit(rows, "Salary ~ x", cluster="site").save(tmp_path / "model.json")
+    lw.fit(rows, "Salary ~ x", cluster="site", se="HC1").save(tmp_path / "model.json")
+
+
+def test_a_model_in_format_1_keeps_its_errors_on_the_clusters_degrees_of_freedom():
+    fit = lw.load(FIXTURES / "models" / "version-1-clustered.json")
+    r = r_answer("y ~ x + z + g")["errors"]["clustered"]
+    assert fit.se == "HC1"
+    assert_close([*fit.p_values.values()], r["p_value"])
+    found = fit.predict(R_NEW_ROWS)
+    for name, values in r["predictions"].items():
+        assert_close(found[name], values)

@@ -35,7 +35,7 @@ MOST_FOLDS = 1_000
 
 @dataclass(frozen=True)
 class HeldOutError:
-    """Errors on the model's scale, over the `n` rows that other rows could predict.
+    """Weighted mean errors on the model's scale, over the `n` rows that others could predict.
 
     `r_squared` compares `mse` with the target's variance. k-fold has no `mae`: moments hold none.
     `splits` names the column of clusters, if their rows were not held out together.
@@ -58,13 +58,14 @@ class HeldOutError:
 
 
 def _error(
-    fit: Result, method: str, n: int, squares: float, mae: float | None = None
+    fit: Result, method: str, n: float, weight: float, squares: float, absolute: float | None = None
 ) -> HeldOutError:
     if not n:
         raise LeastwiseError("No row can be predicted from the others. Use fewer terms.")
-    variance = float(fit.solution.tss) / fit.n
-    explained = 1 - squares / n / variance if variance else None
-    return HeldOutError(method, n, fit.n - n, squares / n, explained, mae)
+    mse, variance = squares / weight, float(fit.solution.tss) / fit.n / fit.mean_weight
+    mae = None if absolute is None else absolute / weight
+    explained = 1 - mse / variance if variance else None
+    return HeldOutError(method, int(n), fit.n - int(n), mse, explained, mae)
 
 
 def _need_optimum(fit: Result) -> None:
@@ -78,7 +79,7 @@ def _need_optimum(fit: Result) -> None:
 def _leave_one_out_sums(scored: Scored) -> Array:
     known = np.isfinite(scored.left_out_residual)
     errors, weights = scored.left_out_residual[known], scored.weights[known]
-    return np.array([len(errors), weights @ errors**2, weights @ np.abs(errors), weights.sum()])
+    return np.array([len(errors), weights.sum(), weights @ errors**2, weights @ np.abs(errors)])
 
 
 def mean_absolute_error(fit: Result) -> Question[float]:
@@ -95,9 +96,8 @@ def leave_one_out(fit: Result) -> Question[HeldOutError]:
             f"Leave-one-out needs a refit for each row with {fit.estimator.name}. ",
             "Fit some rows, and score the rest." if fit.estimator.reads_rows else "Use k folds.",
         )
-    n, squares, absolute, weight = (yield from Step(fit, _leave_one_out_sums)).tolist()
-    error = _error(fit, "Leave-one-out", int(n), squares, absolute / weight if n else None)
-    return replace(error, splits=fit.design.cluster)
+    sums = yield from Step(fit, _leave_one_out_sums)
+    return replace(_error(fit, "Leave-one-out", *sums.tolist()), splits=fit.design.cluster)
 
 
 def cross_validate(
@@ -124,10 +124,12 @@ def cross_validate(
             in_row_order(fit, dealing) if by is None else by_group(fit, encoder, dealing, ordered)
         )
         method = f"{dealing.count - ordered}-fold" + ("" if by is None else f" by {by.name}")
-    n, squares, tested = yield from _held_out(fit, dataset, encoder, dealing, ordered)
-    error = _error(fit, method + ", in order" * ordered, n, squares)
+    sums, tested = yield from _held_out(fit, dataset, encoder, dealing, ordered)
+    error = _error(fit, method + ", in order" * ordered, *sums.tolist())
     is_whole = by is not None and by.name in fit.design.clusters
-    return replace(error, left_out=tested - n, splits=None if is_whole else fit.design.cluster)
+    return replace(
+        error, left_out=tested - error.n, splits=None if is_whole else fit.design.cluster
+    )
 
 
 def _group_column(
@@ -153,8 +155,8 @@ def _group_column(
 
 def _held_out(
     fit: Result, dataset: Dataset, encoder: Encoder, dealing: Folds, ordered: bool
-) -> Question[tuple[int, float, int]]:
-    """The rows that could be predicted, their squared error, and the rows that were held out."""
+) -> Question[tuple[Array, int]]:
+    """The count, weight and squared error of the predictable rows; and the count held out."""
 
     def refits(gathered: Gathered) -> tuple[Moments, list[tuple[int, Solution, Gram]]] | None:
         by_fold = _of_the_fitted_rows(fit, gathered.moments)
@@ -167,16 +169,15 @@ def _held_out(
     by_fold, solved = yield from with_moments(dataset, encoder, refits, dealing, precise)
     counts = by_fold.counts[0].tolist()
     short = {fold: solution for fold, solution, _ in solved if solution.kept.sum() < fit.rank}
-    whole = [
-        (fold, test.misfit(s.coefficients)[0]) for fold, s, test in solved if fold not in short
-    ]
-    n, squares = sum(counts[fold] for fold, _ in whole), sum(e for _, e in whole)
+    sums = np.zeros(3)
+    for fold, solution, test in solved:
+        if fold not in short:
+            sums += counts[fold], test.matrix.hi[0, 0], test.misfit(solution.coefficients)[0]
     if short:
         need_second_pass(dataset, "Validating with a level that only one fold has")
         request = Request(encoder.columns, encoder.selection.keep)
-        more = yield from Step(request, _PredictableRows(fit, encoder, dealing, short))
-        n, squares = n + more[0], squares + more[1]
-    return int(n), float(squares), sum(counts[fold] for fold, _, _ in solved)
+        sums += yield from Step(request, _PredictableRows(fit, encoder, dealing, short))
+    return sums, sum(counts[fold] for fold, _, _ in solved)
 
 
 def _from_earlier(coding: Coding, by_fold: Moments) -> Iterator[tuple[int, Gram, Gram]]:
@@ -196,7 +197,7 @@ def _of_the_fitted_rows(fit: Result, by_fold: Moments) -> Moments:
 
 
 class _PredictableRows:
-    """The count and squared error of the rows that each of these folds' fits can predict."""
+    """The count, weight and squared error of the rows that each of these folds' fits can predict."""
 
     def __init__(
         self, fit: Result, encoder: Encoder, dealing: Folds, solutions: dict[int, Solution]
@@ -212,11 +213,12 @@ class _PredictableRows:
 
     def __call__(self, block: Block) -> Array:
         every = self.encoder(block)
-        sums, folds = np.zeros(2), self.dealing.of(every).codes
+        sums, folds = np.zeros(3), self.dealing.of(every).codes
         for fold, (line, span) in self.fits.items():
             rows = every.take(np.flatnonzero(folds == fold))
             inside = ~span.outside(rows)
-            weights = np.ones(len(inside)) if rows.weights is None else rows.weights
+            weights = inside * (1.0 if rows.weights is None else rows.weights)
             for run, tile, image in line.chunks(rows):
-                sums += inside[run].sum(), (weights[run] * inside[run]) @ (tile[-1] - image[0]) ** 2
+                own = weights[run]
+                sums += inside[run].sum(), own.sum(), own @ (tile[-1] - image[0]) ** 2
         return sums

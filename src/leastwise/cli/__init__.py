@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from leastwise import __version__
-from leastwise.cli import fitting, models, process, questions, review
+from leastwise.cli import fitting, inference, models, process, questions, review
 from leastwise.cli.flags import as_flag
 from leastwise.cli.options import flattened
 from leastwise.errors import LeastwiseError, spelling
@@ -52,6 +52,10 @@ for _command in (
     questions.plot,
     questions.compare,
     questions.unusual,
+    inference.test,
+    inference.means,
+    inference.slopes,
+    inference.table,
     questions.gap,
     review.review,
     models.serve,

@@ -34,11 +34,13 @@ class Clustered(Sandwich, frozen=True, tag="clustered"):
     """`kind` is None until the number of clusters settles it.
 
     `clusters` counts those of each column. Only CR2 has `roots`, which give its degrees of freedom.
+    They describe each cluster, so it also keeps the number of rows in the `smallest`.
     """
 
     kind: Kind | None = None
     clusters: tuple[int, ...] = ()
     roots: Array | None = None
+    smallest: int = 0
 
     @classmethod
     def asked_for(cls, spec: Spec) -> Self | None:
@@ -78,7 +80,8 @@ class Clustered(Sandwich, frozen=True, tag="clustered"):
         if scores.moments is not None:
             sums = np.hstack([*scores.images(fit, 0)]).T
             meat, blind, roots = few_clusters.corrected(scores.moments, sums)
-            return type(self)("CR2", counts, roots, meat=meat, blind=_if_any(blind))
+            smallest = int(scores.rows.min())
+            return type(self)("CR2", counts, roots, smallest, meat=meat, blind=_if_any(blind))
         if self.kind == "CR2":
             raise _too_large(fit)
         meats = [

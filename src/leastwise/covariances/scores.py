@@ -24,12 +24,14 @@ class Scores:
 
     Two columns have a third set of scores, for the `cells` where they cross, which has a row of
     label indices for each. `moments` are in the orthonormal basis, and are None past `most` labels.
+    `rows` counts those of each label of the first column.
     """
 
     labels: list[Sequence[str]]
     sums: list[KeyedSums]
     cells: Array | None
     moments: Array | None
+    rows: Array
     most: int
 
     @classmethod
@@ -45,7 +47,8 @@ class Scores:
         pull = pulls(scored)
         sums = [scored.sums_by(codes, count, pull) for codes, count in groupings]
         moments = _moments(scored, keys[0]) if 0 < most >= len(keys[0].labels) else None
-        return cls([each.labels for each in keys], sums, cells, moments, most)
+        rows = np.bincount(keys[0].codes, minlength=len(keys[0].labels))
+        return cls([each.labels for each in keys], sums, cells, moments, rows, most)
 
     @property
     def counts(self) -> list[int]:
@@ -64,12 +67,17 @@ class Scores:
             theirs = np.array([at[codes] for at, codes in zip(places, other.cells, strict=True)])
             cells, at = _joined_cells(self.cells, theirs, counts[1])
             places, counts = [*places, at], [*counts, cells.shape[1]]
+
+        def added(mine: Array, theirs: Array) -> Array:
+            both = np.zeros((counts[0], *mine.shape[1:]), mine.dtype)
+            both[: len(mine)] = mine
+            both[places[0]] += theirs
+            return both
+
         if self.moments is not None and other.moments is not None and counts[0] <= self.most:
-            moments = np.zeros((counts[0], *self.moments.shape[1:]))
-            moments[: len(self.moments)] = self.moments
-            moments[places[0]] += other.moments
+            moments = added(self.moments, other.moments)
         sums = list(map(KeyedSums.plus, self.sums, other.sums, places, counts))
-        return Scores(labels, sums, cells, moments, self.most)
+        return Scores(labels, sums, cells, moments, added(self.rows, other.rows), self.most)
 
 
 def _joined(mine: Sequence[str], theirs: Sequence[str]) -> tuple[Sequence[str], Array]:

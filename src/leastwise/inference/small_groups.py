@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from leastwise.core.dd import Array
+from leastwise.covariances.clustered import Clustered
 from leastwise.design.expressions import variables
 from leastwise.design.pay_names import is_pay
 from leastwise.design.rows import Rows
@@ -106,7 +107,13 @@ def small_groups(fit: Result) -> list[SmallGroup]:
             marks = frozenset(zip(group.columns, group.labels, strict=True))
             if not any(frozenset([mark]) in listed for mark in marks):
                 listed[marks] = group
-    return list(listed.values())
+    return [*listed.values(), *_small_clusters(fit)]
+
+
+def _small_clusters(fit: Result) -> Iterator[SmallGroup]:
+    """CR2 keeps each cluster's moments, though not its name."""
+    if isinstance(fit.covariance, Clustered) and withheld(rows := fit.covariance.smallest):
+        yield SmallGroup(fit.design.clusters, ("its smallest cluster",), rows)
 
 
 def like_rows(fit: Result, groupings: list[Grouping], rows: Rows) -> Array:

@@ -1,6 +1,7 @@
 """F tests as tables."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from leastwise.analysis.hypotheses import Hypothesis
 from leastwise.analysis.terms import Anova, FTest
@@ -21,10 +22,11 @@ class ShownAnova(Displayed, Anova):
 
     def sections(self) -> list[Section]:
         tests, is_robust = [*self.tests.values()], self.se != "classical"
-        cells = _cells([*tests, self.residuals], with_denominator=is_robust)
+        residuals = replace(self.residuals, sum_of_squares=None) if is_robust else self.residuals
+        cells = _cells([*tests, residuals], with_denominator=is_robust)
         cells[-1] = ["" if cell == "–" else cell for cell in cells[-1]]
         remarks = [f"These are Wald tests, with {self.se} errors."] * is_robust
-        if self.type == 3:
+        if self.type == 3 and any(":" in name for name in self.tests):
             remarks.append(
                 "A term in an interaction is averaged equally over the other categories in it, "
                 "and taken where the other numbers in it are zero."
@@ -68,4 +70,5 @@ def _cells(tests: Sequence[FTest], with_denominator: bool) -> list[list[str]]:
         "F": [figure(test.f_statistic, 4) for test in tests],
         "p": [p_value(test.p_value) for test in tests],
     }
-    return [[*row] for row in zip(*([h, *c] for h, c in columns.items() if c), strict=True)]
+    filled = ([head, *cells] for head, cells in columns.items() if {*cells} - {"–"})
+    return [[*row] for row in zip(*filled, strict=True)]
