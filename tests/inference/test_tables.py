@@ -6,7 +6,7 @@ import re
 import pandas as pd
 import polars as pl
 import pytest
-from oracles import FIXTURES, assert_close, codes, r_answer, R_ROWS
+from oracles import R_ROWS, assert_close, codes, r_answer
 
 import leastwise as lw
 
@@ -50,11 +50,16 @@ def test_names_stay_text_in_every_form():
     latex = table.to_latex()
     assert r"\textless{}b\textgreater{}\textbackslash{}input\{x\}\&\$\_\textbar{}\%" in latex
     assert {len(re.findall(r"(?<!\\)&", line)) for line in latex.splitlines()} == {0, 1}
-    assert {len(re.findall(r"(?<!\\)\|", line)) for line in table.to_markdown().splitlines()} == {0, 3}
+    assert {len(re.findall(r"(?<!\\)\|", line)) for line in table.to_markdown().splitlines()} == {
+        0,
+        3,
+    }
 
 
 def test_a_table_of_pay_withholds_a_lone_level():
-    fit = lw.fit(ROWS.with_columns(Salary="y", g=pl.col("g").shift(fill_value="lone")), "Salary ~ g")
+    fit = lw.fit(
+        ROWS.with_columns(Salary="y", g=pl.col("g").shift(fill_value="lone")), "Salary ~ g"
+    )
     assert "lone" not in str(lw.table([fit]))
     assert "g[lone]" in str(lw.table([fit], reveal=True))
 

@@ -30,7 +30,9 @@ def test_diagnostics_of_each_row_and_term(r):
     table = lw.residuals(fit, ROWS)
     for name, values in r["rows"].items():
         assert_close(table[name], values)
-    assert_close(lw.leave_one_out(fit, ROWS).mse * fit.n, r["press"])
+    assert_close(
+        lw.leave_one_out(fit, ROWS).mse * (ROWS["w"].sum() if "weights" in r else fit.n), r["press"]
+    )
     if "vif" in r:
         assert_close(list(lw.vif(fit).values()), r["vif"])
 

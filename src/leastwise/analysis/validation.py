@@ -197,7 +197,7 @@ def _of_the_fitted_rows(fit: Result, by_fold: Moments) -> Moments:
 
 
 class _PredictableRows:
-    """The count, weight and squared error of the rows that each of these folds' fits can predict."""
+    """The count, weight and squared error of the rows that each of these folds can predict."""
 
     def __init__(
         self, fit: Result, encoder: Encoder, dealing: Folds, solutions: dict[int, Solution]

@@ -44,7 +44,14 @@ class Extras:
         bool, option("--validate", help="MAE, and the leave-one-out and k-fold errors.")
     ] = False
     folds: Annotated[int | None, option(value="K", help="Folds for --validate; default 10.")] = None
-    anova: Annotated[bool, option("--anova", help="An F test for each term (type II).")] = False
+    groups: Annotated[
+        str | None, option(value="COLUMN", help="Validate with these held out whole.")
+    ] = None
+    ordered: Annotated[
+        bool, option("--ordered", help="Validate with earlier rows predicting later ones.")
+    ] = False
+    anova: Annotated[bool, option("--anova", help="An F test for each term.")] = False
+    type: Annotated[str | None, option(value="2|3", help="The type of --anova; default 2.")] = None
     vif: Annotated[bool, option("--vif", help="Each term's variance inflation.")] = False
     path: Annotated[bool, option("--path", help="What a lasso keeps at each penalty.")] = False
     against: Annotated[
@@ -137,14 +144,16 @@ def _from_the_rows(
         from leastwise.analysis.inspection import inspection
 
         asked["inspection"] = inspection(fitted)
-    if extras.validate or extras.folds is not None:
+    if extras.validate or extras.ordered or (extras.folds, extras.groups) != (None, None):
         from leastwise.analysis import validation
 
         folds = 10 if extras.folds is None else extras.folds
         asked["mae"] = validation.mean_absolute_error(fitted)
         if fitted.estimator.is_linear:
             asked["leave_one_out"] = validation.leave_one_out(fitted)
-        asked["k_fold"] = validation.cross_validate(fitted, dataset, folds)
+        asked["k_fold"] = validation.cross_validate(
+            fitted, dataset, folds, groups=extras.groups, ordered=extras.ordered
+        )
     if outputs.residuals is not None:
         from leastwise.analysis.residuals import write_residuals
 
@@ -176,14 +185,16 @@ def _answer_extras(
     from leastwise.views.display import Section
 
     results: dict[str, Any] = {}
-    if extras.anova:
-        results["anova"] = ShownAnova.showing(terms.anova(fitted))
+    if extras.anova or extras.type is not None:
+        results["anova"] = ShownAnova.showing(terms.anova(fitted, extras.type or 2))
     if extras.against is not None:
         other = run(dataset, model.spec(formula=extras.against, target=None, features=None))
         results["nested_test"] = ShownFTest.showing(terms.f_test(fitted, other))
     if _checks(fitted, extras):
         results["checks"] = ShownChecks.showing(judge(fitted, found["inspection"], level))
     document = {name: result.to_dict() for name, result in results.items()}
+    if "anova" in results:
+        document["anova_residuals"] = results["anova"].residuals.to_dict()
     sections = [section for result in results.values() for section in result.sections()]
     if extras.check is None and "checks" not in results:
         sections.append(Section(remarks=["The checks cost another pass here: add --check."]))
