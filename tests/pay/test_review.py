@@ -175,3 +175,12 @@ def test_dask_gives_the_same_review():
     dd = pytest.importorskip("dask.dataframe")
     frame = staff(count=80).drop("Hire date").to_pandas()
     assert lw.review(dd.from_pandas(frame, 3)).to_dict() == lw.review(frame).to_dict()
+
+
+@pytest.mark.parametrize("as_duration", [False, True])
+def test_an_hourly_rate_is_not_divided_and_its_shortfall_is_for_the_hours(as_duration):
+    hours = pl.Series([20, 40, 30, 40, 40, 40] * 2)
+    rows = pl.DataFrame({"Grade": [1] * 6 + [2] * 6, "Hourly rate": [10] + [20] * 5 + [30] * 6})
+    found = lw.review(rows.with_columns(Hours=pl.duration(hours=hours) if as_duration else hours))
+    assert found.cost == pytest.approx((18 - 10) * 20)
+    assert "for the hours in Hours" in " ".join(str(found).split())

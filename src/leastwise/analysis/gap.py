@@ -25,7 +25,7 @@ from leastwise.errors import LeastwiseError, Option, Problem
 from leastwise.estimators.descent import ByDescent
 from leastwise.estimators.least_squares import LeastSquares
 from leastwise.inference.contrast import Contrast
-from leastwise.inference.small_groups import FEWEST_ROWS
+from leastwise.inference.small_groups import FEWEST_ROWS, withheld
 from leastwise.model.fitting import Plan, with_errors
 from leastwise.model.notes import all_notes
 from leastwise.model.opening import open_fitted_rows
@@ -103,8 +103,8 @@ def gap(
     whole = _with_groups(fit, dataset, column)
     groups = whole.coding.levels[column.name]
     base = _reference(column.name, groups, against)
-    hidden = np.array([not reveal and group.rows < FEWEST_ROWS for group in groups])
-    withheld = [group.label for group, is_small in zip(groups, hidden, strict=True) if is_small]
+    hidden = np.array([withheld(group.rows, reveal) for group in groups])
+    held_back = [group.label for group, is_small in zip(groups, hidden, strict=True) if is_small]
     shown = ~hidden & ~hidden[base] & (np.arange(len(groups)) != base)
     questions: list[Question[Any]] = [_other_rows(fit), _steps(whole, column.name, base, shown, id)]
     other_rows, (steps, mover) = Passes(dataset).ask(together(questions))
@@ -118,8 +118,8 @@ def gap(
     moving = mover.name if mover.size else None
     notes = [
         *other_rows,
-        *_withholding(withheld),
-        *(_cautions(column.name, steps, sizes, withheld, moving) if differences else ()),
+        *_withholding(held_back),
+        *(_cautions(column.name, steps, sizes, held_back, moving) if differences else ()),
         *(note for note in all_notes(fit) if note.code in _DEFAULTS),
         *whole.provenance.notes,
         *whole.provenance.row_notes(whole.n),
@@ -129,7 +129,7 @@ def gap(
         against=groups[base].label,
         sizes=sizes,
         differences=differences,
-        withheld=withheld,
+        withheld=held_back,
         moving_row=moving,
         in_percent=fit.design.logged,
         level=level,
@@ -275,16 +275,16 @@ def _changes(step: _Step, scored: Scored) -> Array:
     return changes
 
 
-def _withholding(withheld: list[str]) -> list[Problem]:
+def _withholding(held_back: list[str]) -> list[Problem]:
     message = (
-        f"Differences from {listing(withheld)} are withheld: with fewer than {FEWEST_ROWS} rows, "
+        f"Differences from {listing(held_back)} are withheld: with fewer than {FEWEST_ROWS} rows, "
         "they would show one person's figure. To see them, use "
     )
-    return [Problem("withheld", message, Option("reveal", True), ".")] if withheld else []
+    return [Problem("withheld", message, Option("reveal", True), ".")] if held_back else []
 
 
 def _cautions(
-    of: str, steps: list[_Step], sizes: dict[str, int], withheld: list[str], moving: str | None
+    of: str, steps: list[_Step], sizes: dict[str, int], held_back: list[str], moving: str | None
 ) -> list[Problem]:
     notes, whole = [], steps[-1].fit
     if shared := [term_name(whole.design.terms[at]) for at in interactions(whole.design, of)]:
@@ -296,7 +296,7 @@ def _cautions(
     if moving is not None:
         message = f"One row, {moving}, moves the answer; the last column leaves it out."
         notes.append(Problem("single_row", f"{message} Check that row before quoting a figure."))
-    if small := [g for g, size in sizes.items() if size < _SMALL_GROUP and g not in withheld]:
+    if small := [g for g, size in sizes.items() if size < _SMALL_GROUP and g not in held_back]:
         message = f"Fewer than {_SMALL_GROUP} rows stand behind {listing(small)}: read with care."
         notes.append(Problem("small_group", message))
     if blurring := next((step.added for step in steps if np.isnan(step.estimates).any()), None):

@@ -36,7 +36,7 @@ def full_time_of(field: Field) -> float:
             f"{field.name} has no working times. Do without it: ", Option("fte", "none"), "."
         )
     top = float(np.quantile(times, 0.95, method="higher"))
-    if top <= 1.5 and not field.column.duration:
+    if top <= 1.5:
         return 1.0
     if (says := meaning(field.name)) and says.which == "fte" and 50 < top <= 100:
         return 100.0

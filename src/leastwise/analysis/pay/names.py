@@ -28,6 +28,11 @@ _PERSONAL = (
     "dependents kids parental paternity carer veteran language visa"
 )
 _COST = "tax taxes deduction deductions payroll"
+#: A number with one of these in its name is worked out from pay, and would explain any gap away.
+_FROM_PAY = (
+    "expected market benchmark midpoint percentile quartile range penetration variance shortfall "
+    "ratio"
+)
 _GROUP = (
     "department dept division team unit centre center location site office region country branch "
     "code job title role position occupation function family"
@@ -79,7 +84,9 @@ def is_of_manager(name: str) -> bool:
     return _has(name, "manager supervisor reports boss vorgesetzter") and not is_grade(name)
 
 
-def follows_pay(name: str) -> bool:
+def follows_pay(name: str, is_number: bool) -> bool:
+    if is_number and _has(name, _FROM_PAY):
+        return True
     return _has(name, _COST) or (_has(name, "band grade range") and not is_current(name))
 
 

@@ -103,7 +103,10 @@ def trimmed(
     return kept, reasons
 
 
-def need_few_groups(predictor: Predictor, option: str) -> None:
+def need_usable(predictor: Predictor, option: str) -> None:
+    if not predictor.distinct:
+        words = f"{predictor.name} is blank for everyone. Take it out of "
+        raise LeastwiseError(words, Option(option), ".", column=predictor.name)
     if predictor.is_group and predictor.distinct > MOST_GROUPS:
         raise LeastwiseError(
             f"{predictor.name} has {predictor.distinct:,} groups, and a review takes up to "

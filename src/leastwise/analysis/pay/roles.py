@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -161,7 +161,7 @@ class _Casting:
             self.left_out |= dict.fromkeys(unnamed, "not named")
         every = [*filter(None, [job]), *self.features]
         for each in every:
-            predictors.need_few_groups(each, "grade" if each is job else "features")
+            predictors.need_usable(each, "grade" if each is job else "features")
         return PayModel(every, job)
 
     def _working_time(self, sheet: Sheet, model: PayModel, pay: Array) -> Array:
@@ -175,6 +175,8 @@ class _Casting:
                 self.questions += footing.unmeasured_part_time(sheet, model, pay)
             self.basis = None
             return np.full(len(pay), np.nan)
+        if field.column.duration:
+            field = replace(field, values=np.round(24 * field.values, 9))  # From days to hours.
         self.full_time = spec.full_time or footing.full_time_of(field)
         shares = footing.shares_of(field, self.full_time, sheet.ids)
         if self.basis is None and not self.questions:

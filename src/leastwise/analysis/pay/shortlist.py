@@ -176,7 +176,7 @@ class Shortlist:
             self.table, self.parts
         )
         is_pay = says.kind in ("pay", "part") and (says.sure or kind == "number")
-        if is_pay or is_money or names.follows_pay(name):
+        if is_pay or is_money or names.follows_pay(name, kind == "number"):
             return "also pay"
         if names.is_personal(name):
             return "personal"

@@ -17,7 +17,7 @@ from leastwise.analysis.pay.cautions import people
 from leastwise.analysis.pay.gaps import Comparison, GradeGap
 from leastwise.analysis.pay.review import PayGap, Review
 from leastwise.errors import LeastwiseError
-from leastwise.inference.small_groups import FEWEST_ROWS
+from leastwise.inference.small_groups import FEWEST_ROWS, withheld
 from leastwise.output import StrPath, atomic
 from leastwise.views import html
 from leastwise.views.display import text_width
@@ -82,10 +82,6 @@ def report_html(review: Review) -> str:
         **_bands(review),
         **_details(review, gap),
     )
-
-
-def withheld(rows: int) -> bool:
-    return 0 < rows < FEWEST_ROWS
 
 
 def _safe(text: str) -> str:
