@@ -34,6 +34,7 @@ SUITES = {
     "typed_files": "typed_files",
     "memory": "processes",
     "spark": "cluster",
+    "panels": "panels",
     "nist": "digits",
 }
 # These pin OpenBLAS to an older kernel, which would slow the peers.

@@ -280,7 +280,8 @@ def _rebased(fit: Result, baselines: Mapping[str, int]) -> Result:
     design = msgspec.structs.replace(fit.design, baselines=named)
     coding = Coding(design, levels, every_level=fit.estimator.is_penalised)
     if coding.names == fit.coding.names:
-        return replace(fit, coding=coding)
+        return replace(fit, coding=fit.estimator.coded(coding))
+    fit.need_written_out("A page that withholds a category's baseline")
     solution = solve(gram_of(coding, fit.moments).group(0))
     rebased = replace(fit, coding=coding, solution=solution)
     is_exact = fit.descent is None and not fit.estimator.reads_rows

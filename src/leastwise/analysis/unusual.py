@@ -61,6 +61,7 @@ class UnusualRows:
 
 def unusual(fit: Result, data: Any, id: str | None = None, level: float = 0.95) -> UnusualRows:
     """The fitted rows that are far from expectation, named by the column `id` or by line."""
+    fit.need_written_out("A search for unusual rows")
     need_second_pass(data, "Looking for unusual rows")
     dataset = open_fitted_rows(fit, data)
     id = id_column(dataset.table, fit.provenance.selection.id if id is None else id)

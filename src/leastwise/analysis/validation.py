@@ -91,6 +91,7 @@ def mean_absolute_error(fit: Result) -> Question[float]:
 def leave_one_out(fit: Result) -> Question[HeldOutError]:
     """The exact error of predicting each row from all the others, in one pass."""
     _need_optimum(fit)
+    fit.need_leverage("Leave-one-out")
     if not fit.estimator.is_linear:
         raise LeastwiseError(
             f"Leave-one-out needs a refit for each row with {fit.estimator.name}. ",

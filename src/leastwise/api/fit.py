@@ -63,6 +63,8 @@ class Fit(Displayed):
     rmse = _OfResult[float]()
     r_squared = _OfResult[float | None]()
     adj_r_squared = _OfResult[float | None]()
+    within_r_squared = _OfResult[float | None]()
+    absorbed = _OfResult[dict[str, dict[str, float]]]()
     sigma = _OfResult[float | None]()
     f_statistic = _OfResult[float | None]()
     f_p_value = _OfResult[float | None]()

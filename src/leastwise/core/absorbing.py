@@ -8,7 +8,7 @@ usual method, crawl in that last case, and stop short.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from itertools import pairwise
 
@@ -47,19 +47,14 @@ class Absorber:
             self.links = _blocks(network, [self.largest], self.rest)
             self.among = _blocks(network, self.rest, self.rest)
 
-    @property
-    def rank(self) -> int:
+    def rank(self, islands: Mapping[tuple[int, int], int]) -> int:
         """Exact for two factors, and for more if all but the largest have few levels.
 
-        Otherwise it misses repeats that no two factors show alone, and so errs on the safe side.
+        Otherwise it misses repeats that no pair's count of `islands` shows, and so errs safely.
         """
         if len(self.rest) > 1 and self.is_small:
             return len(self.totals) + int(self._root.shape[1])
-        order = [self.largest, *self.rest]
-        repeats = sum(
-            max(self.network.components(other, factor) for other in order[:at])
-            for at, factor in enumerate(self.rest, 1)
-        )
+        repeats = sum(max(islands.get((i, j), 1) for i in range(j)) for j in self.factors[1:])
         return len(self.totals) + int(self.ends[-1]) - repeats
 
     def solve(self, sums: Sequence[Array], norms: Array) -> list[Array]:
@@ -194,7 +189,11 @@ class _ConjugateGradients:
             if not (moving := (size > goal) & (goal > 0)).any():
                 return bool(np.isfinite(size).all())
             distances.append(np.log(size[moving] / goal[moving]).max())
-            if not hopeful and step >= 10 and (distances[-5] - distances[-1]) * most < 4 * distances[0]:
+            if (
+                not hopeful
+                and step >= 10
+                and (distances[-5] - distances[-1]) * most < 4 * distances[0]
+            ):
                 return False
             direction = guess + direction * (size / before * moving)
             image, before = self.times(direction), np.where(moving, size, 1)
@@ -205,8 +204,10 @@ class _ConjugateGradients:
         return False
 
 
-def basis_beyond(network: Network, nested: Sequence[int], others: Sequence[int]) -> list[Array] | None:
-    """As `Absorber.basis`, by factor, for what `others` add to `nested` and a constant."""
+def basis_beyond(
+    network: Network, nested: Sequence[int], others: Sequence[int]
+) -> list[Array] | None:
+    """As `Absorber.basis`, by factor, for what `others` add to `nested`."""
     sizes = network.sizes
     width = sum(sizes[at] for at in others)
     if width > FEW_LEVELS or width * sum(sizes) > 5 * _WRITTEN_CELLS:
@@ -217,12 +218,12 @@ def basis_beyond(network: Network, nested: Sequence[int], others: Sequence[int])
         totals = squares.diagonal().copy()
         sums = [_blocks(network, [at], others).toarray() for at in nested]
         effects = Absorber(network, nested).solve(sums, np.sqrt(totals)) if nested else []
-        means = totals / network.totals[0].sum() * (not nested)
-        squares -= np.outer(totals, means) + sum(s.T @ e for s, e in zip(sums, effects, strict=True))
+        squares -= sum(s.T @ e for s, e in zip(sums, effects, strict=True))
         root = _inverse_root(squares, totals)
         found = {at: -each @ root for at, each in zip(nested, effects, strict=True)}
-        found.update(zip(others, np.split(root, np.cumsum([sizes[at] for at in others])[:-1]), strict=True))
-        found[others[0]] = found[others[0]] - means @ root
+        found.update(
+            zip(others, np.split(root, np.cumsum([sizes[at] for at in others])[:-1]), strict=True)
+        )
     return [found[at] for at in sorted(found)]
 
 

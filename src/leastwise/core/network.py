@@ -23,7 +23,7 @@ _COMPILED_FROM_PAIRS = 20_000
 
 @dataclass(frozen=True, eq=False)
 class Network:
-    """`totals` has each level's weight, by factor, and `pairs[i, j]` those of i's and j's, i < j."""
+    """`totals` has each level's weight, by factor, and `pairs[i, j]` each pair's, for i < j."""
 
     totals: Sequence[Array]
     pairs: Mapping[tuple[int, int], Sparse]
@@ -73,25 +73,30 @@ class Network:
         pair = min(inner, outer), max(inner, outer)
         return inner == outer or bool(self.pairs[pair].nnz == self.sizes[inner])
 
-    def components(self, i: int, j: int) -> int:
-        """The sets of the two factors' levels that no row links to each other."""
-        from leastwise.core.compiled.links import count_components as count
+    def islands(self, i: int, j: int) -> tuple[Array, Array] | None:
+        """The sets of levels that no row links to each other: a number for each of i's levels and
+        j's, i < j. None if all are linked."""
+        from leastwise.core.compiled.links import link_columns as link
 
-        table = self.pairs[min(i, j), max(i, j)]
-        run = count if table.nnz > _COMPILED_FROM_PAIRS else count.interpreted
+        table = self.pairs[i, j]
+        run = link if table.nnz > _COMPILED_FROM_PAIRS else link.interpreted
         starts, columns = table.indptr.astype(np.intp), table.indices.astype(np.int32, copy=False)
-        return int(run(starts, columns, np.arange(table.shape[1])))
+        if run(starts, columns, roots := np.arange(table.shape[1])) == 1:
+            return None
+        numbers = np.unique(roots, return_inverse=True)[1]
+        return numbers[columns[starts[:-1]]], numbers
 
-    def without_singletons(self, factors: int) -> list[Array]:
-        """Of a network of counts: each level's rows, once none is alone in a level.
+    def singletons(self, factors: int) -> Array:
+        """Of a network of counts: the levels of each row that is alone in one, a row to a column.
 
         Only the first `factors` make a row alone, and removing one can leave another so. The sum of
-        a level's partners' numbers is its one partner once it has a single row, so no row is needed.
+        a level's partners' numbers is its one partner once it has a single row, so no row is kept.
         """
+        removed = [np.empty((len(self.totals), 0), np.int64)]
         counts = [each.astype(np.int64) for each in self.totals]
         alone = [np.flatnonzero(each == 1) for each in counts[:factors]]
         if not any(map(len, alone)):
-            return counts
+            return removed[0]
         everyone = range(len(counts))
         partners = [
             [self.table(i, j).astype(np.int64) @ np.arange(self.sizes[j]) for j in everyone]
@@ -103,13 +108,22 @@ class Network:
             for factor in range(factors):
                 levels = np.unique(alone[factor][counts[factor][alone[factor]] == 1])
                 rows, alone[factor] = [sums[levels] for sums in partners[factor]], levels[:0]
+                removed.append(np.array(rows))
                 for i in everyone:
                     np.subtract.at(counts[i], rows[i], 1)
                 for i in range(factors):
                     for j in everyone:
                         np.subtract.at(partners[i][j], rows[i], rows[j])
                     alone[i] = np.append(alone[i], rows[i][counts[i][rows[i]] == 1])
-        return counts
+        return np.hstack(removed)
+
+    def emptied(self, removed: Array, factors: Sequence[int]) -> int:
+        """Of a network of counts: the levels of a factor, or cells of two, that lose every row."""
+        if not removed.size:
+            return 0
+        cells, lost = np.unique(removed[list(factors)], axis=1, return_counts=True)
+        rows = self.totals[factors[0]] if len(factors) == 1 else self.table(*factors)
+        return int(np.count_nonzero(rows[tuple(cells)] == lost))
 
 
 def _sparse(rows: Array, columns: Array, values: Array | None, shape: tuple[int, int]) -> Sparse:

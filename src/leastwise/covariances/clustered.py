@@ -18,7 +18,7 @@ from leastwise.core.dd import Array
 from leastwise.covariances import few_clusters
 from leastwise.covariances.confined import confined
 from leastwise.covariances.sandwich import NEGLIGIBLE, Sandwich
-from leastwise.covariances.scores import Scores
+from leastwise.covariances.scores import Scores, basis_size
 from leastwise.errors import LeastwiseError, Option, Problem
 from leastwise.passes.estimate import Estimate
 from leastwise.passes.steps import Question, Step
@@ -71,34 +71,40 @@ class Clustered(Sandwich, frozen=True, tag="clustered"):
         if fit.sigma is None:
             return self
         scores = yield from Step(fit, partial(Scores.of, most=self._most_moments(fit)))
-        counts = tuple(map(len, scores.labels))
+        effects, size = fit.coding.effects, len(fit.solution.kept)
+        empty = effects.empty_clusters if effects else [0] * len(scores.counts)
+        live = [count - none for count, none in zip(scores.counts, empty, strict=True)]
+        counts = tuple(live[: len(scores.labels)])
         for name, count in zip(fit.design.clusters, counts, strict=True):
             if count < 2:
                 raise LeastwiseError(
                     f"{name} puts every row in one cluster. Choose a column with several."
                 )
         if scores.moments is not None:
-            sums = np.hstack([*scores.images(fit, 0)]).T
-            meat, blind, roots = few_clusters.corrected(scores.moments, sums)
-            smallest = int(scores.rows.min())
+            moments, sums = scores.moments[:, :-1, :-1], scores.moments[:, -1, :-1]
+            meat, blind, roots = few_clusters.corrected(moments, sums)
+            meat, blind, smallest = meat[:size, :size], blind[:size, :size], int(scores.rows.min())
             return type(self)("CR2", counts, roots, smallest, meat=meat, blind=_if_any(blind))
         if self.kind == "CR2":
             raise _too_large(fit)
         meats = [
             count / (count - 1) * reduce(iadd, (s @ s.T for s in scores.images(fit, which)))
-            for which, count in enumerate(scores.counts)
+            for which, count in enumerate(live)
         ]
         blind = yield from confined(fit, scores, meats)
         meat = meats[0] if len(meats) == 1 else meats[0] + meats[1] - meats[2]
         if self.kind != "HC0":
-            meat *= (fit.n - 1) / (fit.n - _parameters(fit))
+            meat *= (fit.counted_rows - 1) / (fit.counted_rows - _parameters(fit))
         return type(self)(self.kind or "HC1", counts, meat=meat, blind=_if_any(blind))
 
     def _most_moments(self, fit: Estimate) -> int:
         """With more clusters than this, CR2 is not to be had, so their moments are not gathered."""
-        room = few_clusters.MOST_CELLS // len(fit.solution.kept) ** 2
+        room, effects = few_clusters.MOST_CELLS // basis_size(fit) ** 2, fit.coding.effects
+        if effects and effects.unnested is None:
+            room = 0
         if len(fit.design.clusters) == 1 and self.kind in (None, "CR2"):
-            return room if self.kind else min(room, MANY_CLUSTERS - 1)
+            empty = effects.empty_clusters[0] if effects else 0
+            return room if self.kind else min(room, MANY_CLUSTERS - 1 + empty)
         if self.kind == "CR2":
             raise LeastwiseError(
                 "CR2 is for one column of clusters. For two, leave out ", Option("se"), "."
@@ -158,7 +164,7 @@ class Clustered(Sandwich, frozen=True, tag="clustered"):
 
 def _parameters(fit: Estimate) -> int:
     """K, in HC1's correction (n − 1)/(n − K)."""
-    return fit.n - fit.df_residual
+    return fit.rank + (fit.coding.effects.counted if fit.coding.effects else 0)
 
 
 def _if_any(blind: Array) -> Array | None:
@@ -166,7 +172,14 @@ def _if_any(blind: Array) -> Array | None:
 
 
 def _too_large(fit: Estimate) -> LeastwiseError:
-    size = len(fit.solution.kept)
+    if fit.coding.effects and fit.coding.effects.unnested is None:
+        return LeastwiseError(
+            "CR2 must write out the absorbed effects that cross the clusters, and they have too "
+            "many levels. Use ",
+            Option("se", "HC1"),
+            ".",
+        )
+    size = basis_size(fit)
     return LeastwiseError(
         f"With {counted(size, 'term')}, CR2 can take {few_clusters.MOST_CELLS // size**2:,} "
         f"clusters, and {fit.design.clusters[0]} has more. Use fewer terms, or ",

@@ -57,7 +57,9 @@ def _wishart_df(roots: Array, bases: Array) -> Array:
     two others minus the product of their `shared` parts.
     """
     (count, _, size), (many, _, q) = roots.shape, bases.shape
-    along = bases.transpose(0, 2, 1).reshape(-1, size) @ roots.transpose(0, 2, 1)
+    # Directions have no part in absorbed effects, which come last in the roots.
+    given = bases.shape[1]
+    along = bases.transpose(0, 2, 1).reshape(-1, given) @ roots[..., :given].transpose(0, 2, 1)
     freed = roots / np.sqrt(1 - np.einsum("gri,gri->gr", roots, roots))[..., None]
     shared = (along @ freed).reshape(count, many, q, size).transpose(1, 0, 2, 3)
     along = along.reshape(count, many, q, -1).transpose(1, 0, 2, 3)

@@ -33,8 +33,10 @@ class Heteroscedastic(Sandwich, frozen=True, tag="heteroscedastic"):
     def measured(self, fit: Estimate) -> Question[Self]:
         if fit.sigma is None:
             return self
+        if self.kind in _LEVERAGE_POWER:
+            fit.need_leverage(self.kind)
         meat, blind = yield from Step(fit, self._meat_and_blind)
-        meat *= fit.n / fit.df_residual if self.kind == "HC1" else 1
+        meat *= fit.counted_rows / fit.df_residual if self.kind == "HC1" else 1
         return replace(self, meat=meat, blind=blind if blind.any() else None)
 
     def _meat_and_blind(self, scored: Scored) -> Array:

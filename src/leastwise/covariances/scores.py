@@ -12,6 +12,8 @@ from leastwise.core.dd import Array
 from leastwise.core.groups import sorted_runs
 from leastwise.core.moments import Keys
 from leastwise.covariances.sandwich import pulls
+from leastwise.design.effects import summed
+from leastwise.design.keys import joined
 from leastwise.passes import projection
 from leastwise.passes.estimate import Estimate
 from leastwise.passes.keyed import KeyedSums
@@ -60,8 +62,8 @@ class Scores:
         return (scores for _, scores in self.sums[which].images(basis))
 
     def __add__(self, other: Scores) -> Scores:
-        joined = list(map(_joined, self.labels, other.labels))
-        labels, places = [each for each, _ in joined], [each for _, each in joined]
+        both = list(map(joined, self.labels, other.labels))
+        labels, places = [each for each, _ in both], [each for _, each in both]
         counts, cells, moments = list(map(len, labels)), None, None
         if self.cells is not None and other.cells is not None:
             theirs = np.array([at[codes] for at, codes in zip(places, other.cells, strict=True)])
@@ -80,15 +82,6 @@ class Scores:
         return Scores(labels, sums, cells, moments, added(self.rows, other.rows), self.most)
 
 
-def _joined(mine: Sequence[str], theirs: Sequence[str]) -> tuple[Sequence[str], Array]:
-    """Both lists of labels as one, ours first, and where theirs are in it."""
-    if mine == theirs:
-        return mine, np.arange(len(mine))
-    place = dict(zip(mine, range(len(mine)), strict=True))
-    places = np.array([place.setdefault(label, len(place)) for label in theirs], np.intp)
-    return list(place), places
-
-
 def _joined_cells(mine: Array, theirs: Array, width: int) -> tuple[Array, Array]:
     ours, others = (cells[0] * width + cells[1] for cells in (mine, theirs))
     _, at_ours, at_others = np.intersect1d(ours, others, assume_unique=True, return_indices=True)
@@ -99,12 +92,26 @@ def _joined_cells(mine: Array, theirs: Array, width: int) -> tuple[Array, Array]
     return np.hstack([mine, theirs[:, new]]), places
 
 
+def basis_size(fit: Estimate) -> int:
+    """That of the basis in which CR2 works."""
+    effects = fit.coding.effects
+    return len(fit.solution.kept) + (
+        effects.unnested[0].shape[1] if effects and effects.unnested else 0
+    )
+
+
 def _moments(scored: Scored, keys: Keys) -> Array:
-    size, (order, _) = len(scored.fit.solution.kept), sorted_runs(keys.codes)
+    """Absorbed effects that cross the clusters are written out after the model's own basis. The
+    residual comes last, so that the last row is the score."""
+    effects, (order, _) = scored.fit.coding.effects, sorted_runs(keys.codes)
+    size, ordered = 1 + basis_size(scored.fit), scored.take(order)
     moments, codes = np.zeros((len(keys.labels), size, size)), keys.codes[order]
-    ordered = scored.take(order)
-    for run, z in ordered.bases():
-        z *= np.sqrt(ordered.weights[run])
+    residuals = pulls(ordered) / ordered.weights
+    for run, within in ordered.bases():
+        crossing = []
+        if effects and effects.unnested:
+            crossing = [summed(effects.unnested, effects.levels_of(ordered.rows), run).T]
+        z = np.vstack([within, *crossing, residuals[run]]) * np.sqrt(ordered.weights[run])
         own = codes[run]
         for start, stop in pairwise([0, *(np.flatnonzero(np.diff(own)) + 1).tolist(), len(own)]):
             part = z[:, start:stop]

@@ -6,6 +6,7 @@ Moments are gathered for every level, so coding is only a choice of columns, mad
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -14,14 +15,13 @@ from math import prod
 import numpy as np
 
 from leastwise.core.dd import Array
+from leastwise.design.effects import Effects
 from leastwise.design.expressions import Deviation, power_name
 from leastwise.design.layout import Slot
-from leastwise.design.levels import MISSING, OTHER, Matcher
+from leastwise.design.levels import MISSING, OTHER, Matcher, likely_meant
 from leastwise.design.limits import MOST_SUM_CODED_LEVELS, MOST_TERMS
 from leastwise.design.terms import Design, quoted, term_name
 from leastwise.errors import LeastwiseError, Option
-from leastwise.tables.column import normalised
-from leastwise.wording import nearest
 
 
 @dataclass(frozen=True)
@@ -115,20 +115,6 @@ def _no_such_level(column: str, typed: str, labels: Sequence[str]) -> LeastwiseE
     )
 
 
-def likely_meant(typed: str, labels: Sequence[str]) -> str | None:
-    """The label that `typed` misspells, if any. Another number is another level, not a slip."""
-    from difflib import SequenceMatcher
-
-    digits = [*filter(str.isdigit, typed)]
-    near = nearest(typed, (label for label in labels if [*filter(str.isdigit, label)] == digits))
-    if near is None:
-        return None
-    a, b = normalised(typed)[:200], normalised(near)[:200]
-    shared = sum(run.size for run in SequenceMatcher(None, a, b).get_matching_blocks())
-    slips = max(len(a), len(b)) - shared
-    return near if slips <= min(shared, 1 + (shared >= 6)) else None
-
-
 class Coding:
     """Column 0 is the intercept's place, even in a model without one.
 
@@ -140,6 +126,7 @@ class Coding:
         self, design: Design, levels: Mapping[str, Sequence[Level]], every_level: bool = False
     ) -> None:
         self.design, self.levels = design, levels
+        self.effects: Effects | None = None
         self.baselines = dict.fromkeys(levels, 0) | {
             name: find_level(name, typed, levels[name])
             for name, typed in design.baselines
@@ -156,7 +143,7 @@ class Coding:
             self._add_term(index, [] if every_level else design.contrasted(index))
         self._need_tested_levels()
         self.places[0][[0, -1]] = 0, len(self.columns)
-        self.first = 0 if design.intercept else 1
+        self.first = 0 if design.intercept and not design.absorbed else 1
         self.names = [column.name for column in self.columns[self.first :]]
         if len(set(self.names)) < len(self.names):
             twice = next(name for name in self.names if self.names.count(name) > 1)
@@ -214,6 +201,12 @@ class Coding:
     @cached_property
     def _by_label(self) -> dict[str, Matcher]:
         return {name: Matcher([one.label for one in each]) for name, each in self.levels.items()}
+
+    def absorbing(self, effects: Effects) -> Coding:
+        """The same columns, each less these effects on it."""
+        coding = copy(self)
+        coding.effects = effects
+        return coding
 
     def term_columns(self) -> list[list[int]]:
         """The positions of each term's columns."""

@@ -66,8 +66,6 @@ def level_keys(design: Design, block: Block, used: Used, name: str) -> Keys:
         return keys_of(block, column, used)
     levels = block.levels.get(column.name)
     gap = levels.codes[used] < 0 if levels else np.isnan(block.numbers[column.name][used])
-    if not gap.any():
-        return keys_of(block, column, used)
     present, labels = keys_of(block, column, np.arange(block.height)[used][~gap])
     codes = np.full(len(gap), len(labels))
     codes[~gap] = present

@@ -1,6 +1,8 @@
 """A column's values as integer keys, for categories, groups and clusters."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -11,26 +13,68 @@ from leastwise.errors import LeastwiseError
 from leastwise.tables import Block, Column
 
 
+class NumberLabels(Sequence[str]):
+    """Labels that are numbers. There may be millions, so they are spelt out only if asked for."""
+
+    def __init__(self, values: Array) -> None:
+        self.values = values
+
+    @cached_property
+    def _spelt(self) -> list[str]:
+        return [str(value + 0).removesuffix(".0") for value in self.values.tolist()]
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._spelt[index]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._spelt)
+
+
+def label_values(labels: Sequence[str]) -> Array:
+    """As numbers where they are such, and otherwise as an array of text."""
+    return labels.values if isinstance(labels, NumberLabels) else np.array(labels, object)
+
+
+def joined(mine: Sequence[str], theirs: Sequence[str]) -> tuple[Sequence[str], Array]:
+    """Both lists of labels as one, ours first, and where theirs are in it."""
+    if not (isinstance(mine, NumberLabels) and isinstance(theirs, NumberLabels)):
+        place = dict(zip(mine, range(len(mine)), strict=True))
+        places = np.array([place.setdefault(label, len(place)) for label in theirs], np.intp)
+        return list(place), places
+    codes, values = distinct(np.append(mine.values, theirs.values))
+    position = np.full(len(values), -1)
+    position[codes[: len(mine)]] = np.arange(len(mine))
+    places = position[codes[len(mine) :]]
+    new = np.flatnonzero(places < 0)
+    places[new] = len(mine) + np.arange(len(new))
+    return NumberLabels(np.append(mine.values, theirs.values[new])), places
+
+
 def keys_of(block: Block, column: Column, used: slice | Array) -> Keys:
     """The keys of the rows in use, none of which is missing. Every label occurs."""
     if (levels := block.levels.get(column.name)) is not None:
         codes, present = _renumbered(levels.codes[used], len(levels.keys))
         return Keys(codes, [levels.keys[index] for index in present.tolist()])
-    codes, values = _distinct(block.numbers[column.name][used])
+    codes, values = distinct(block.numbers[column.name][used])
     if column.kind == "date":
         return Keys(codes, [column.show(value) for value in values.tolist()])
     if values.dtype.kind == "f" and np.abs(values).max(initial=0) >= 2**53:
         raise LeastwiseError(
             f"{column.name} has numbers too long to tell apart. Save it as text to use its levels."
         )
-    # NumPy prints a float32 by its own digits, and Python does the rest quicker.
-    shown = values if values.dtype == np.float32 else values.tolist()
-    return Keys(codes, [str(value + 0).removesuffix(".0") for value in shown])
+    # A float32 is known by its own digits: 0.1, not 0.10000000149.
+    narrow = values.dtype == np.float32
+    return Keys(codes, NumberLabels(values.astype(str).astype(float) if narrow else values))
 
 
 def subset(keys: Keys, rows: Array) -> Keys:
     """The keys of some of the rows, again with no label that does not occur."""
-    present, codes = np.unique(keys.codes[rows], return_inverse=True)
+    codes, present = distinct(keys.codes[rows])
+    if isinstance(keys.labels, NumberLabels):
+        return Keys(codes, NumberLabels(keys.labels.values[present]))
     return Keys(codes, [keys.labels[index] for index in present.tolist()])
 
 
@@ -54,8 +98,11 @@ def _renumbered(codes: Array, size: int) -> tuple[Array, Array]:
     return codes if occurs.all() else (np.cumsum(occurs) - 1)[codes], np.flatnonzero(occurs)
 
 
-def _distinct(values: Array) -> tuple[Array, Array]:
+def distinct(values: Array) -> tuple[Array, Array]:
     """Codes and sorted values; small whole numbers need no sort."""
+    if values.dtype == object:
+        place = {key: at for at, key in enumerate(sorted(dict.fromkeys(values.tolist())))}
+        return np.array([*map(place.get, values.tolist())], np.intp), np.array([*place], object)
     if len(values):
         low, high = float(values.min()), float(values.max())
         if max(-low, high) < 2**52 and high - low <= 4 * len(values):
@@ -63,5 +110,5 @@ def _distinct(values: Array) -> tuple[Array, Array]:
             if values.dtype.kind != "f" or (whole == values).all():
                 codes, present = _renumbered(whole - int(low), int(high - low) + 1)
                 return codes, present + int(low)
-    distinct, codes = np.unique(values, return_inverse=True)
-    return codes, distinct
+    ordered, codes = np.unique(values, return_inverse=True)
+    return codes, ordered

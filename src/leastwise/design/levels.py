@@ -9,6 +9,7 @@ import msgspec
 
 from leastwise.design.expressions import level_list
 from leastwise.tables.column import normalised
+from leastwise.wording import nearest
 
 #: The key, and the label, of the level that rare and unseen ones are pooled in.
 OTHER = "(other)"
@@ -94,3 +95,17 @@ class Imputation(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     columns: tuple[str, ...]
     means: tuple[tuple[str, float], ...] | None = None
     never_blank: tuple[str, ...] = ()
+
+
+def likely_meant(typed: str, labels: Sequence[str]) -> str | None:
+    """The label that `typed` misspells, if any. Another number is another level, not a slip."""
+    from difflib import SequenceMatcher
+
+    digits = [*filter(str.isdigit, typed)]
+    near = nearest(typed, (label for label in labels if [*filter(str.isdigit, label)] == digits))
+    if near is None:
+        return None
+    a, b = normalised(typed)[:200], normalised(near)[:200]
+    shared = sum(run.size for run in SequenceMatcher(None, a, b).get_matching_blocks())
+    slips = max(len(a), len(b)) - shared
+    return near if slips <= min(shared, 1 + (shared >= 6)) else None

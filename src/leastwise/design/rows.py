@@ -61,6 +61,8 @@ class Rows:
     dropped: DroppedRows
     #: The last column is the target less this, and so is an estimate from the other columns.
     offset: Array | float = 0.0
+    #: Absorbed levels, kept once they are looked up.
+    found: dict[str, list[Array]] = field(default_factory=dict, init=False)
 
     def with_offset(self, values: Array, run: slice = slice(None)) -> Array:
         """From the scale of the last column to the target's, for a run of these rows."""

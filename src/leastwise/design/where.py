@@ -8,9 +8,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from leastwise.core.dd import Array
-from leastwise.design.coding import likely_meant
 from leastwise.design.expressions import Applied, Expression, HasLevel, variables, walk
 from leastwise.design.inputs import raw_inputs
+from leastwise.design.levels import likely_meant
 from leastwise.errors import LeastwiseError, Option, Problem
 from leastwise.tables import Block, CleaningLog, Column
 from leastwise.tables.column import normalised

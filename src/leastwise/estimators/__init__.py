@@ -1,5 +1,6 @@
 """Kinds of model, one to a file."""
 
+from leastwise.estimators.absorbed import Absorbed
 from leastwise.estimators.base import Estimator
 from leastwise.estimators.descent import ByDescent
 from leastwise.estimators.lasso import Lasso
@@ -10,7 +11,14 @@ from leastwise.spec.request import Spec
 
 #: Every kind that can be saved. The first that a request asks for is used, so a kind must refuse
 #: the options of those after it that it cannot honour.
-ESTIMATORS: tuple[type[Estimator], ...] = (Quantile, Lasso, ByDescent, Ridge, LeastSquares)
+ESTIMATORS: tuple[type[Estimator], ...] = (
+    Quantile,
+    Lasso,
+    ByDescent,
+    Ridge,
+    LeastSquares,
+    Absorbed,
+)
 
 
 def choose_estimator(spec: Spec) -> Estimator:

@@ -16,12 +16,13 @@ from leastwise.core.moments import Moments
 from leastwise.core.solution import Solution
 from leastwise.covariances.base import Covariance
 from leastwise.design.coding import Coding
+from leastwise.design.rows import Encoder
 from leastwise.errors import LeastwiseError, Problem
 from leastwise.passes.estimate import Estimate, gram_of
-from leastwise.passes.gather import Folds
+from leastwise.passes.gather import Folds, Gathered
 from leastwise.passes.passes import Passes
 from leastwise.passes.provenance import Provenance
-from leastwise.passes.steps import Question, known
+from leastwise.passes.steps import Question, Step, known
 from leastwise.spec.request import Spec
 
 
@@ -36,6 +37,8 @@ class Evidence:
     by_fold: Moments | None = None
     #: None where the rows are gone, as in a merge.
     passes: Passes | None = None
+    #: All that the first pass found, with the total of the estimator's own step.
+    gathered: Gathered | None = None
 
     @cached_property
     def gram(self) -> Gram:
@@ -56,6 +59,14 @@ class Estimator(msgspec.Struct, frozen=True, eq=False, forbid_unknown_fields=Tru
     def estimate(self, evidence: Evidence) -> tuple[Self, Solution] | None:
         """None, unless the evidence is final, if its moments cannot vouch for the digits."""
         raise NotImplementedError
+
+    def alongside(self, encoder: Encoder) -> Step[Any] | None:
+        """What it needs of the first pass beside the moments."""
+        return None
+
+    def coded(self, coding: Coding) -> Coding:
+        """The model's columns, if what it has learnt changes them."""
+        return coding
 
     def refined(self, fit: Estimate) -> Question[tuple[Self, Solution]]:
         """If it `reads_rows`: the answer, from the start that `estimate` gave."""

@@ -68,7 +68,7 @@ def predict_case(fit: Result, typed: Mapping[str, Any], level: float = 0.95) -> 
 
 
 def _case(fit: Result, typed: Mapping[str, Any], level: float) -> Case:
-    needed = fit.design.predictors
+    needed = [*fit.design.predictors, *fit.design.absorbed]
     given = {normalised(name) for name in typed}
     if absent := [name for name in needed if normalised(name) not in given]:
         extra = [name for name in typed if normalised(name) not in map(normalised, needed)]
@@ -93,6 +93,9 @@ def _case(fit: Result, typed: Mapping[str, Any], level: float) -> Case:
         name: fit.coding.levels[name][fit.coding.level_indices(name, keys.labels)[0]].label
         for name, keys in rows.factors.items()
     }
+    if (effects := fit.coding.effects) is not None:
+        each = zip(effects.factors, effects.levels_of(rows), strict=True)
+        levels |= {factor.column.name: factor.labels[at[0]] for factor, at in each}
     tile = rows.columns.tile()[0]
     numbers = {name: float(tile[at, 0]) for name, at in fit.design.layout.raw.items()}
     like = int(predictor.like_rows(rows)[0])
@@ -108,7 +111,8 @@ def _as_typed(problem: Problem, fit: Result, typed: Mapping[str, Any]) -> str | 
         return None
     text = next((str(v)[:80] for k, v in typed.items() if normalised(k) == normalised(name)), "")
     if problem.code == "unseen_level":
-        find_level(name, text, fit.coding.levels[name])  # Refuses it as typed, not as it was read.
+        if name in fit.coding.levels:  # Refused as it was typed, not as it was read.
+            find_level(name, text, fit.coding.levels[name])
         return None
     return f'{name} cannot be "{text}". Give {_wanted(design.column[name])}.'
 

@@ -9,7 +9,8 @@ from itertools import pairwise
 import numpy as np
 
 from leastwise.core.dd import Array
-from leastwise.design.coding import Coding, likely_meant
+from leastwise.design.coding import Coding
+from leastwise.design.levels import likely_meant
 from leastwise.design.limits import MOST_NESTING
 from leastwise.design.terms import term_name
 from leastwise.errors import LeastwiseError

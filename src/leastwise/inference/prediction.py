@@ -168,10 +168,13 @@ class Predictor:
         values, outside = np.empty((len(self.names), height)), np.empty(height, bool)
         weights, errors = np.broadcast_to(self._weights(rows), height), np.empty(height)
         runs = self._by_kernel if self._suits_kernel(rows) else self._by_chunks
+        effects = self.fit.coding.effects
+        absorbed = effects.leverage(rows) if effects and self.reach else None
 
         @unbuffered()
         def fill(window: slice) -> bool:
             for run, estimate, spreads, outside[run] in runs(rows, window, weights):
+                spreads.absorbed = None if absorbed is None else absorbed[run]
                 self._fill(values[:, run], errors[run], rows.with_offset(estimate, run), spreads)
             return bool(np.isfinite(values[:, window]).all())
 
@@ -179,6 +182,8 @@ class Predictor:
         finite = list(ordered_map(fill, starmap(slice, pairwise(ends))))
         if self.span is not None:
             outside |= self.span.outside(rows)
+        if effects is not None:
+            outside |= effects.unlinked(rows)
         if self.floored:
             outside |= values[0] < 0
             np.maximum(values[1:], 0, out=values[1:])
@@ -187,7 +192,9 @@ class Predictor:
     def _suits_kernel(self, rows: Rows) -> bool:
         """Enough rows of plain numbers to repay loading Numba."""
         height, width, reach = rows.columns.height, rows.columns.width, self.reach
-        needs_more = rows.factors or (reach and (reach.needs_directions or reach.calibration))
+        needs_more = (
+            rows.factors or rows.labels or (reach and (reach.needs_directions or reach.calibration))
+        )
         return not needs_more and width > 1 and height >= 1024 and height * width > _KERNEL_CELLS
 
     def _by_kernel(self, rows: Rows, window: slice, weights: Array) -> Iterator[_Run]:

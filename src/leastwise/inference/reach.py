@@ -24,6 +24,8 @@ class Spreads:
     weights: Array
     log_sizes: Array | None = None
     directions: Array | None = None
+    #: What absorbed effects add to the leverage.
+    absorbed: Array | None = None
 
 
 class Reach:
@@ -39,6 +41,9 @@ class Reach:
     def ends(self, spreads: Spreads) -> tuple[Array, Array, Array, Array]:
         """The reach to one case's lower and upper end and to the mean's upper; and its error."""
         leverage, errors, t = self._of_the_mean(spreads)
+        if spreads.absorbed is not None:  # Robust errors are of the slopes, and not of the effects.
+            leverage = leverage + spreads.absorbed
+            errors = np.sqrt(leverage) * (np.nan if self.needs_directions else self.fit.sigma or 0)
         calibration = self.calibration
         if calibration is None or spreads.log_sizes is None:
             reach = self._textbook(leverage, spreads.weights)
@@ -62,6 +67,6 @@ class Reach:
             return spreads.leverage, errors, t
         return np.where(np.isnan(errors), spreads.leverage, (errors / fit.sigma) ** 2), errors, t
 
-    def _textbook(self, leverage: Array, weights: Array) -> Array:
+    def _textbook(self, leverage: Array, weights: Array | float) -> Array:
         """On n − p degrees of freedom, even where the mean has fewer. NaN if there is no σ."""
         return np.asarray(self._t * (self.fit.sigma or 0.0) * np.sqrt(leverage + 1 / weights))

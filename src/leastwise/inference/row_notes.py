@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from leastwise.core.dd import Array
-from leastwise.design.coding import Coding, likely_meant
+from leastwise.design.coding import Coding
+from leastwise.design.levels import likely_meant
 from leastwise.design.rows import Rows
 from leastwise.tables import Block, Column
 from leastwise.wording import counted
@@ -62,16 +63,21 @@ def no_level(name: str, typed: str, labels: list[str]) -> str:
 
 def with_known_levels(coding: Coding, rows: Rows, notes: RowNotes | None) -> Rows:
     """Without the rows that have a level which the fit never saw."""
-    for name in rows.factors:
-        keys = rows.factors[name]
-        unseen = np.array([coding.level_index(name, key) is None for key in keys.labels], bool)
+    absorbed = {f.column.name: f for f in coding.effects.factors} if coding.effects else {}
+    for name in [*absorbed, *rows.factors]:
+        if name in absorbed:
+            keys = rows.labels[name]
+            unseen = absorbed[name].places(keys.labels) < 0
+        else:
+            keys = rows.factors[name]
+            unseen = np.array([coding.level_index(name, key) is None for key in keys.labels], bool)
         if not unseen.any():
             continue
         lost = unseen[keys.codes]
         if notes is not None:
-            labels = [level.label for level in coding.levels[name]]
+            labels = [level.label for level in coding.levels.get(name, ())]
             spelt = rows.block.cleaning.spellings(name)
-            typed = [spelt.get(key, key) for key in np.array(keys.labels, object)[unseen]]
+            typed = [str(spelt.get(key, key)) for key in np.array(keys.labels, object)[unseen]]
             texts = [no_level(name, each, labels) for each in typed]
             notes.add_each(rows.positions[lost], (np.cumsum(unseen) - 1)[keys.codes[lost]], texts)
         rows = rows.take(np.flatnonzero(~lost))

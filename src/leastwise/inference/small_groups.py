@@ -107,7 +107,7 @@ def small_groups(fit: Result) -> list[SmallGroup]:
             marks = frozenset(zip(group.columns, group.labels, strict=True))
             if not any(frozenset([mark]) in listed for mark in marks):
                 listed[marks] = group
-    return [*listed.values(), *_small_clusters(fit)]
+    return [*listed.values(), *_small_clusters(fit), *_small_absorbed_levels(fit)]
 
 
 def _small_clusters(fit: Result) -> Iterator[SmallGroup]:
@@ -116,11 +116,21 @@ def _small_clusters(fit: Result) -> Iterator[SmallGroup]:
         yield SmallGroup(fit.design.clusters, ("its smallest cluster",), rows)
 
 
+def _small_absorbed_levels(fit: Result) -> Iterator[SmallGroup]:
+    for factor in fit.coding.effects.factors if fit.coding.effects else ():
+        labels = factor.labels
+        for at in np.flatnonzero(withheld(factor.rows)).tolist():
+            yield SmallGroup((factor.column.name,), (labels[at],), int(factor.rows[at]))
+
+
 def like_rows(fit: Result, groupings: list[Grouping], rows: Rows) -> Array:
     """For each row, the fewest fitted rows in any of its groups."""
     fewest = np.full(rows.columns.height, fit.n)
     for grouping in groupings:
         np.minimum(fewest, grouping.like_rows(fit, rows), out=fewest)
+    if (effects := fit.coding.effects) is not None:
+        for factor, levels in zip(effects.factors, effects.levels_of(rows), strict=False):
+            np.minimum(fewest, factor.rows[levels], out=fewest)
     return fewest
 
 

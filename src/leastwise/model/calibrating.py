@@ -49,7 +49,9 @@ def calibrates(ranges: object) -> bool:
 def ranging_of(fit: Result, sample: Block) -> Ranging:
     """`sample` is of the fit's own rows."""
     floored = _is_floored(fit, fit.moments)
-    if not fit.estimator.estimates_the_mean or (fit.sigma is not None and fit.n < FEWEST_ROWS):
+    if not (fit.estimator.estimates_the_mean and fit.has_leverage) or (
+        fit.sigma is not None and fit.n < FEWEST_ROWS
+    ):
         return Ranging("untested", None, floored)
     calibration, tested = _calibrated(fit, sample, fit.sigma)
     return Ranging("tested" if tested else "untested", calibration, floored)
@@ -81,7 +83,7 @@ def _calibrated(fit: Result, sample: Block, sigma: float | None) -> tuple[Calibr
 
 
 def _leverage(fit: Result, scored: Scored) -> Array:
-    if fit.n < _AMPLE_ROWS * fit.rank:
+    if fit.n < _AMPLE_ROWS * fit.parameters:
         return scored.leverage
     return np.full(len(scored.residual), _mean_leverage(fit))
 

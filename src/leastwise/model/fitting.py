@@ -9,6 +9,8 @@ from functools import lru_cache
 from math import inf
 from typing import Any
 
+import msgspec
+
 from leastwise.core.moments import Moments
 from leastwise.covariances.base import Covariance
 from leastwise.design.expressions import Variable
@@ -16,12 +18,13 @@ from leastwise.design.learning import Summary
 from leastwise.design.pooling import Labels, declared_ranks
 from leastwise.design.rows import Encoder
 from leastwise.design.selection import excluding
-from leastwise.design.specify import array_design, column_name, specify
+from leastwise.design.specify import array_design, column_name, interned, specify
 from leastwise.design.terms import Design
 from leastwise.engines.dataset import Dataset, need_second_pass
 from leastwise.engines.opening import open_dataset
 from leastwise.errors import LeastwiseError, Option, Problem
 from leastwise.estimators import choose_estimator
+from leastwise.estimators.absorbed import Absorbed
 from leastwise.estimators.base import Estimator, Evidence
 from leastwise.model.calibrating import calibrates, ranging_of
 from leastwise.model.learning import learnt
@@ -75,7 +78,8 @@ def plan(data: Any, spec: Spec) -> Plan:
         reserved=[name for name in (id, by) if name is not None],
     )
     if design.absorbed:
-        raise LeastwiseError("Effects cannot be absorbed yet. Add them as terms, with C().")
+        estimator = Absorbed.in_place_of(estimator, spec)
+        design = interned(msgspec.structs.replace(design, intercept=True))  # The effects hold one.
     selection = excluding(table, id, spec.exclude, spec.where)
     encoder = Encoder(design, selection=selection, by=None if by is None else table.column(by))
     return Plan(
@@ -148,9 +152,11 @@ class Plan:
     ) -> Answer:
         if sampler is None and self.calibrates:
             sampler = sampler_for(self.dataset, self.encoder)
-        folds = self.estimator.folds
+        folds, alongside = self.estimator.folds, self.estimator.alongside(self.encoder)
         return self.passes.ask(
-            with_moments(self.dataset, self.encoder, use, folds, sampler=sampler)
+            with_moments(
+                self.dataset, self.encoder, use, folds, sampler=sampler, alongside=alongside
+            )
         )
 
     def _solved(self, gathered: Gathered) -> Result | None:
@@ -161,7 +167,9 @@ class Plan:
         )
         by_fold, moments = (moments, moments.pooled()) if estimator.folds else (None, moments)
         need_enough_rows(moments.rows, coding, estimator, provenance)
-        evidence = Evidence(coding, moments, provenance, gathered.final, by_fold, self.passes)
+        evidence = Evidence(
+            coding, moments, provenance, gathered.final, by_fold, self.passes, gathered
+        )
         fit = solved(evidence, estimator, self.covariance)
         if fit is None or gathered.sample is None or not self.calibrates:
             return fit

@@ -40,7 +40,9 @@ def _dropped_columns(fit: Result) -> Iterator[Problem]:
         shares = np.abs(relation) * spreads
         repeats = [k for k in range(1, index) if shares[k] > 1e-4 * shares[index]]
         repeated = [names[k] for k in repeats]
-        if not fit.gram.norms[index]:
+        if fit.design.absorbed and spreads[index] <= fit.gram.noise[index]:
+            reason = f"is explained by the effects of {listing(fit.design.absorbed)}"
+        elif not fit.gram.norms[index]:
             reason = "is zero in every row"
         elif tangled := _tangled_with_levels(fit, index, repeats):
             yield tangled

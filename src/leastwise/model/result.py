@@ -108,8 +108,24 @@ class Result(Estimate):
         """1 − RSS / TSS, with TSS about the mean, or about zero if there is no intercept."""
         total = 0.0 if self.estimator.estimand else float(self.solution.tss)
         if total and self.is_least_squares:
-            return max(0.0, 1 - self.rss / total) if self.df_model else 0.0
+            return max(0.0, 1 - self.rss / total) if self.df_model or self.design.absorbed else 0.0
         return 1 - self.rss / total if total else None
+
+    @property
+    def within_r_squared(self) -> float | None:
+        """The share that the predictors explain of what absorbed effects leave."""
+        if not self.design.absorbed:
+            return None
+        left, noise = self.gram.spread_norms[-1], self.gram.noise[-1]
+        return float(max(0.0, 1 - self.rss / left**2)) if left > noise else None
+
+    @property
+    def absorbed(self) -> dict[str, dict[str, float]]:
+        """By absorbed factor, each level's effect. The first factor carries the constant."""
+        if (effects := self.coding.effects) is None:
+            return {}
+        each = zip(effects.factors, effects.on_the_target(self.solution.coefficients), strict=True)
+        return {f.column.name: dict(zip(f.labels, own.tolist(), strict=True)) for f, own in each}
 
     @property
     def is_least_squares(self) -> bool:
@@ -117,7 +133,7 @@ class Result(Estimate):
 
     @property
     def df_model(self) -> int:
-        return self.rank - self.design.intercept
+        return int(np.count_nonzero(self.solution.kept[1:]))
 
     @property
     def adj_r_squared(self) -> float | None:
@@ -129,7 +145,7 @@ class Result(Estimate):
     def _f_test(self) -> tuple[float, float]:
         if not (self.covariance.scale(self) and self.df_model):
             return np.nan, self.df_residual
-        if self.sigma and not self.covariance.reads_rows:
+        if self.sigma and not (self.covariance.reads_rows or self.design.absorbed):
             explained = max(float(self.solution.tss) - self.rss, 0.0)
             return explained / self.df_model / self.sigma**2, self.df_residual
         slopes = 1 + np.flatnonzero(self.solution.kept[1:])
@@ -164,7 +180,7 @@ class Result(Estimate):
 
     def _criterion(self, penalty: float) -> float | None:
         likelihood = self.log_likelihood
-        return None if likelihood is None else penalty * (self.rank + 1) - 2 * likelihood
+        return None if likelihood is None else penalty * (self.parameters + 1) - 2 * likelihood
 
     def errors_along(self, directions: Array) -> Array:
         """The standard error of each column of `directions`, given in the orthonormal basis."""

@@ -63,5 +63,10 @@ def solved(evidence: Evidence, estimator: Estimator, covariance: Covariance) -> 
         return None
     learnt, solution = found
     return Result(
-        evidence.coding, evidence.moments, solution, evidence.provenance, learnt, covariance
+        learnt.coded(evidence.coding),
+        evidence.moments,
+        solution,
+        evidence.provenance,
+        learnt,
+        covariance,
     )

@@ -12,13 +12,15 @@ from leastwise.core.solution import Solution
 from leastwise.design.coding import Coding
 from leastwise.design.rows import Encoder
 from leastwise.design.terms import Design
+from leastwise.errors import LeastwiseError
 from leastwise.passes.provenance import Provenance
 
 
 def gram_of(coding: Coding, moments: Moments) -> Gram:
     """With a leading axis of groups."""
     design = coding.design
-    return assemble(moments, coding.places, design.intercept, design.layout.rounding)
+    gram = assemble(moments, coding.places, design.intercept, design.layout.rounding)
+    return gram if coding.effects is None else coding.effects.applied_to(gram)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -52,8 +54,36 @@ class Estimate:
         return int(np.count_nonzero(self.solution.kept))
 
     @property
+    def parameters(self) -> int:
+        """Terms that were not dropped, and absorbed effects that are free."""
+        return self.rank + (self.coding.effects.rank if self.coding.effects else 0)
+
+    @property
     def df_residual(self) -> int:
-        return self.n - self.rank
+        return self.n - self.parameters
+
+    @property
+    def counted_rows(self) -> int:
+        """Those that robust errors count: all but absorbed singletons."""
+        return self.n - (self.coding.effects.singletons if self.coding.effects else 0)
+
+    @property
+    def has_leverage(self) -> bool:
+        return self.coding.effects is None or self.coding.effects.basis is not None
+
+    def need_leverage(self, purpose: str) -> None:
+        if not self.has_leverage:
+            raise LeastwiseError(
+                f"{purpose} needs each row's leverage, which is not worked out for so many "
+                "absorbed levels in several factors. Leave it out, or absorb fewer levels."
+            )
+
+    def need_written_out(self, purpose: str) -> None:
+        if self.design.absorbed:
+            raise LeastwiseError(
+                f"{purpose} cannot be had with absorbed effects. "
+                "Write those factors before the |, as in y ~ x + C(firm)."
+            )
 
     @property
     def rss(self) -> float:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import combinations_with_replacement
 from math import prod
+from typing import Any
 
 import numpy as np
 
@@ -46,6 +47,8 @@ class Gathered:
     #: Whether there can be no more precise reading than this one.
     final: bool = False
     sample: Sample | None = None
+    #: The total of a step that shared the read.
+    alongside: Any = None
 
 
 def with_moments(
@@ -55,6 +58,7 @@ def with_moments(
     folds: Folds | None = None,
     precise: bool = False,
     sampler: Sampler | None = None,
+    alongside: Step[Any] | None = None,
 ) -> Question[Answer]:
     """`use` on the moments of every usable row, by fold or by `encoder.by` if either is given.
 
@@ -69,7 +73,11 @@ def with_moments(
         work = _Gather(encoder, folds, not final, dataset.rows_estimate or 0, sampler)
         sparse = None if sampler else sparse_rows(dataset, encoder)
         gathered = work.unchecked(sparse, CleaningLog())
-        gathered = gathered or (yield from Step(request, work, work.merge))
+        step = Step(request, work, work.merge)
+        if alongside is not None:
+            gathered, total = yield [step, alongside]
+            gathered = replace(gathered, alongside=total)
+        gathered = gathered or (yield from step)
         check_magnitudes(encoder, gathered.moments)
         if (answer := use(replace(gathered, final=True) if final else gathered)) is not None:
             return answer

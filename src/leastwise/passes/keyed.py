@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from leastwise.core.dd import Array
+from leastwise.design.coding import Coding
 from leastwise.design.rows import Rows
 from leastwise.passes.projection import Projection
 
@@ -24,6 +25,13 @@ class _Entries(NamedTuple):
     keys: Array
     places: Array
     values: Array
+
+
+def _dense_places(coding: Coding) -> list[int]:
+    """The numeric columns' places; and the others' too, if absorbed effects fill in their zeros."""
+    numeric: list[int] = coding.places[0][:-1].tolist()
+    others = set(range(len(coding.columns))).difference(numeric) if coding.effects else ()
+    return numeric + sorted(others)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,10 +49,18 @@ class KeyedSums:
     def of(cls, image: Projection, rows: Rows, keys: Array, count: int, pulls: Array) -> KeyedSums:
         """The sum of pull × row for each of `count` keys. `image` gives the centre and coding."""
         columns, keys = rows.columns, keys.astype(np.intp, copy=False)
-        plain = np.empty((len(image.centre) - 1, count))
-        for index, centre in enumerate(image.centre[:-1]):
-            terms = (columns.column(index) - centre) * pulls if index else pulls
-            plain[index] = np.bincount(keys, terms, count)
+        effects, places = image.coding.effects, _dense_places(image.coding)
+        absorbed = [*zip(effects.factors, effects.levels_of(rows), strict=True)] if effects else []
+        plain = np.zeros((len(places), count))
+        plain[0] = np.bincount(keys, pulls, count)
+        for index, place in enumerate(places[1:], 1):
+            is_numeric = index < len(image.centre) - 1
+            terms = (
+                columns.column(index) - image.centre[index] if is_numeric else np.zeros(len(keys))
+            )
+            for factor, levels in absorbed if place > 0 else ():
+                terms -= factor.by_column[place].take(levels)
+            plain[index] = np.bincount(keys, np.multiply(terms, pulls, out=terms), count)
         entries = tuple(
             _Entries(keys, place, pulls * columns.column(column) if column else pulls)
             for column, place in image.places(rows)
@@ -67,7 +83,10 @@ class KeyedSums:
 
     def images(self, image: Projection) -> Iterator[tuple[slice, Array]]:
         """Runs of keys, and their sums' images, one key to a column."""
-        step, plain = max(256, _CHUNK_CELLS // len(image.matrix)), image.plain[:, :-1].T
+        step, plain = (
+            max(256, _CHUNK_CELLS // len(image.matrix)),
+            image.matrix[:, _dense_places(image.coding)].T,
+        )
         table, matrix = self._table() if self.entries else None, image.matrix.T.copy()
         for start in range(0, self.plain.shape[1], step):
             run = slice(start, start + step)

@@ -63,7 +63,7 @@ class Lengths:
     def _repays(self, height: int) -> bool:
         slots = sum(len(part.columns) for part in self.image.coding.design.layout.parts[1:])
         is_long = len(self.image.matrix) > 2 * self.image.plain.shape[1] + slots**2 // 2
-        return is_long and slots > 0 and height >= _WORTH_A_SPLIT
+        return is_long and slots > 0 and not self.image.coding.effects and height >= _WORTH_A_SPLIT
 
     def _terms(self, rows: Rows, window: slice) -> _Terms:
         columns, places = rows.columns.take(window), self.image.places(rows, window)

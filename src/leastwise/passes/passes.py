@@ -58,7 +58,9 @@ def _request(steps: Sequence[Step[Any]]) -> Request:
     columns = {column.name: column for request in wanted for column in request.columns}
     # The longest list first, so that a copy of the table has its columns in order.
     keeps = sorted([s.keep for s in steps] + [r.keep for r in wanted], key=len, reverse=True)
-    return Request(list(columns.values()), list(dict.fromkeys(n for keep in keeps for n in keep)))
+    kept = list(dict.fromkeys(name for keep in keeps for name in keep))
+    whole = all(isinstance(step.on, Request) for step in steps) and any(r.whole for r in wanted)
+    return Request(list(columns.values()), kept, whole)
 
 
 class _Work:

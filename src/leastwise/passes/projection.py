@@ -12,16 +12,28 @@ from leastwise.core.dd import Array
 from leastwise.core.gram import Gram
 from leastwise.core.solution import Solution
 from leastwise.design.coding import Coding
+from leastwise.design.effects import summed
 from leastwise.design.rows import Rows
 
 _CHUNK_CELLS = 1 << 16
 
 
 class Projection:
-    """x ↦ at_centre + (x − centre)·matrix, for x a row of the model's columns."""
+    """x ↦ at_centre + (x − centre)·matrix, for x a row of the model's columns.
 
-    def __init__(self, coding: Coding, centre: Array, matrix: Array, at_centre: Array) -> None:
-        self.coding = coding
+    Absorbed effects are taken from x, and those on the target are added in the shares `of_target`.
+    """
+
+    def __init__(
+        self,
+        coding: Coding,
+        centre: Array,
+        matrix: Array,
+        at_centre: Array,
+        of_target: Array | float = 0.0,
+    ) -> None:
+        self.coding, self._of_target = coding, np.broadcast_to(of_target, len(at_centre))
+        self._by_level: list[Array] | None = None
         # Two spare columns of zeros: for the target's place, and for −1, a column left out.
         self.matrix = np.zeros((matrix.shape[1], len(matrix) + 2))
         self.matrix[:, 0], self.matrix[:, 1:-2] = at_centre, matrix[1:].T
@@ -39,6 +51,7 @@ class Projection:
         width, places = rows.columns.width, self.places(rows, window)
         step = max(256, _CHUNK_CELLS // max(width, len(self.matrix)))
         first, stop, _ = window.indices(rows.columns.height)
+        levels = [] if self.coding.effects is None else self.coding.effects.levels_of(rows)
         for start in range(first, stop, step):
             run = slice(start, min(start + step, stop))
             with unbuffered():
@@ -47,7 +60,17 @@ class Projection:
                 for column, place in places:
                     picked = self.matrix.take(place[start - first :][:step], axis=1)
                     image += picked * tile[column] if column else picked
+                if levels:
+                    image += summed(self._effects(), levels, run).T
             yield run, tile, image
+
+    def _effects(self) -> list[Array]:
+        """For each absorbed factor, what each level adds to the image."""
+        assert self.coding.effects is not None
+        if self._by_level is None:
+            shares = np.vstack([-self.matrix[:, :-2].T, self._of_target])
+            self._by_level = [factor.effects @ shares for factor in self.coding.effects.factors]
+        return self._by_level
 
     def of(self, rows: Rows) -> Array:
         """The whole image, one row to a column."""
@@ -58,6 +81,8 @@ class Projection:
         """A column of Σ pull × image for each row of `pulls`."""
         columns, size = rows.columns, self.matrix.shape[1]
         sums = np.zeros((len(self.matrix), len(pulls)))
+        if self.coding.effects is not None:
+            return sum((image @ pulls[:, run].T for run, _, image in self.chunks(rows)), sums)
         for start in range(0, columns.height, step := max(256, _CHUNK_CELLS // columns.width)):
             run = slice(start, start + step)
             sums += self.plain @ ((columns.tile(run)[0] - self.centre) @ pulls[:, run].T)
@@ -70,6 +95,7 @@ class Projection:
         """This projection, and then the matrix `turn`."""
         turned = copy(self)
         turned.matrix, turned.plain = turn @ self.matrix, turn @ self.plain
+        turned._of_target, turned._by_level = turn @ self._of_target, None
         return turned
 
     def places(self, rows: Rows, window: slice = slice(None)) -> list[tuple[int, Array]]:
@@ -92,7 +118,7 @@ def estimates(coding: Coding, solution: Solution, basis: bool = False) -> Projec
     if basis:
         matrix = np.hstack([matrix, solution.factor])
         at_centre = np.append(at_centre, solution.centre_row)
-    return Projection(coding, solution.centre, matrix, at_centre)
+    return Projection(coding, solution.centre, matrix, at_centre, np.arange(len(at_centre)) == 0)
 
 
 def orthonormal(coding: Coding, solution: Solution) -> Projection:

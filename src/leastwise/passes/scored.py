@@ -62,7 +62,10 @@ class Scored:
 
     @cached_property
     def leverage(self) -> Array:
-        leverage: Array = self._scorer.lengths.of(self.rows) * self.weights
+        leverage = self._scorer.lengths.of(self.rows)
+        if (effects := self.fit.coding.effects) is not None:
+            leverage += effects.leverage(self.rows)
+        leverage *= self.weights
         leverage[leverage > LEVERAGE_ONE] = 1
         return leverage
 
@@ -85,10 +88,10 @@ class Scored:
 
     @cached_property
     def cooks_distance(self) -> Array:
-        if not (self.fit.sigma and self.fit.rank):
+        if not (self.fit.sigma and self.fit.parameters):
             return np.full(len(self.actual), np.nan)
         moved = self.weights * self.leverage * (self.left_out_residual / self.fit.sigma) ** 2
-        distance: Array = moved / self.fit.rank
+        distance: Array = moved / self.fit.parameters
         return distance
 
 

@@ -119,6 +119,7 @@ def to_result(document: saved.SavedModel) -> Result:
     if design.has_to_learn:
         raise ValueError("it lacks what its terms learnt")
     provenance = _provenance(reading)
+    coding = document.estimator.coded(coding)
     solution = _solution(document.solution, len(coding.columns))
     if (calibration := document.ranges.calibration) and not calibration.suits(
         len(design.layout.monomials) - 2, design.column

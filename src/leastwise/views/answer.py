@@ -12,7 +12,7 @@ def case_in_words(fit: Result, case: Case) -> str:
     """`Years = 12 and Department = Sales`."""
     column = fit.design.column
     values = {name: column[name].show(value) for name, value in case.numbers.items()} | case.levels
-    given = [f"{name} = {values[name]}" for name in fit.design.predictors]
+    given = [f"{name} = {values[name]}" for name in [*fit.design.predictors, *fit.design.absorbed]]
     if case.weight is not None and fit.design.weights not in values:
         given.append(f"a weight of {case.weight:g}")
     return listing(given, 8)

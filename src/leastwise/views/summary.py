@@ -30,7 +30,8 @@ def equation(fit: Result, most: int = 12, without: Collection[str] = ()) -> str:
         is_intercept = name == "Intercept" and fit.design.intercept
         text += sign + figure(abs(value)) + ("" if is_intercept else f" × {name}")
     more = f" + {counted(len(terms) - most, 'more term')}" if len(terms) > most else ""
-    return f"{fit.target} = {text or '0'}{more}"
+    effects = [f"the effect of {name}" for name in fit.design.absorbed]
+    return f"{fit.target} = {' + '.join(filter(None, [text + more, *effects])) or '0'}"
 
 
 def p_value(value: float | None) -> str:
@@ -78,6 +79,7 @@ def coefficient_cells(fit: Result, level: float = 0.95) -> Cells:
 
 def statistics(fit: Result) -> list[tuple[str, str]]:
     """The model's statistics that are defined, as (label, figure)."""
+    has_ranges = fit.has_leverage and (fit.sigma or fit.ranging.calibration)
     pairs = [
         ("Rows", f"{fit.n:,}"),
         ("R²" if fit.design.intercept else "R² (uncentred)", share(fit.r_squared)),
@@ -85,12 +87,13 @@ def statistics(fit: Result) -> list[tuple[str, str]]:
         ("Pseudo R²", share(fit.estimator.pseudo_r_squared)),
         ("Quantile loss", figure(fit.estimator.to_dict().get("quantile_loss"))),
         *([] if fit.estimator.estimand else [("RMSE", figure(fit.rmse)), ("MSE", figure(fit.mse))]),
+        ("Within R²", share(fit.within_r_squared)),
         ("σ", figure(fit.sigma)),
         ("F", figure(fit.f_statistic, 4)),
         ("p", p_value(fit.f_p_value)),
         ("AIC", figure(fit.aic)),
         ("BIC", figure(fit.bic)),
-        ("Ranges", fit.ranges_kind if fit.sigma or fit.ranging.calibration else "–"),
+        ("Ranges", fit.ranges_kind if has_ranges else "–"),
     ]
     return [(label, shown) for label, shown in pairs if shown != "–"]
 
@@ -108,6 +111,7 @@ def as_dict(fit: Result, level: float = 0.95) -> dict[str, Any]:
         "ridge": None,
         "lasso": None,
         "quantile": None,
+        "within_r_squared": fit.within_r_squared,
         "level": level,
         "ranges_kind": fit.ranges_kind,
         "baselines": fit.baselines,

@@ -1,6 +1,6 @@
 """Walks over a sparse table of pairs, given as the three arrays of a compressed row matrix."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -13,7 +13,7 @@ Columns = Annotated[Array, Layout(np.int32, 1)]
 
 
 @inlined
-def _root(parents: Indices, node: int) -> int:
+def _root(parents: Indices, node: Any) -> Any:
     while parents[node] != node:
         parents[node] = parents[parents[node]]
         node = parents[node]
@@ -21,8 +21,11 @@ def _root(parents: Indices, node: int) -> int:
 
 
 @kernel
-def count_components(starts: Indices, columns: Columns, parents: Indices) -> int:
-    """The sets of columns that rows link together, by union-find. `parents` starts as a range."""
+def link_columns(starts: Indices, columns: Columns, parents: Indices) -> int:
+    """Count the sets of columns that rows link together, by union-find.
+
+    `parents` starts as a range and, if there are several sets, ends as each column's root.
+    """
     count = len(parents)
     for row in range(len(starts) - 1):
         first = _root(parents, np.intp(columns[starts[row]]))
@@ -32,13 +35,21 @@ def count_components(starts: Indices, columns: Columns, parents: Indices) -> int
                 parents[other] = first
                 count -= 1
         if count == 1:
-            break
+            return count
+    for node in range(len(parents)):
+        parents[node] = _root(parents, node)
     return count
 
 
 @kernel
 def through_rows(
-    starts: Indices, columns: Columns, links: Floats, totals: Floats, given: int, out: int, width: int
+    starts: Indices,
+    columns: Columns,
+    links: Floats,
+    totals: Floats,
+    given: int,
+    out: int,
+    width: int,
 ) -> None:
     """Add Cᵀ·diag(1/totals)·C·V to `out`, reading C once. V and `out` are given by address.
 
