@@ -173,7 +173,7 @@ def test_a_predictor_that_the_effects_explain_is_dropped_and_named(once):
 
 def test_the_effects_add_up_to_the_estimates_and_survive_saving(tmp_path):
     fit = lw.fit(APART, "y ~ x | worker + firm", cluster="team")
-    fit.save(tmp_path / "model.json")
+    fit.save(tmp_path / "model.json", reveal=True)
     loaded = lw.load(tmp_path / "model.json")
     assert loaded.predict(APART).equals(fit.predict(APART))
     assert (loaded.to_dict(), loaded.absorbed) == (fit.to_dict(), fit.absorbed)

@@ -69,4 +69,4 @@ def level_keys(design: Design, block: Block, used: Used, name: str) -> Keys:
     present, labels = keys_of(block, column, np.arange(block.height)[used][~gap])
     codes = np.full(len(gap), len(labels))
     codes[~gap] = present
-    return relabelled(Keys(codes, []), [*labels, MISSING])
+    return relabelled(Keys(codes, []), [*labels, *[MISSING] * bool(gap.any())])
