@@ -92,8 +92,8 @@ class Effects(_Frozen, frozen=True):
     of what is uncertain in each. `rank` counts the effects that are free, the constant among them.
 
     Robust errors leave out the `singletons`, which are rows alone in a level, and the
-    `empty_clusters` that have no other row, by column and then by the cells of two. Clustered errors
-    count `counted` effects as parameters.
+    `empty_clusters` that have no other row, by column and then by the cells of two. Clustered
+    errors count `counted` effects as parameters.
 
     `basis` and `unnested` are tables by factor, whose rows add up to a row's place in an
     orthonormal basis: for what the other factors add to the largest, and for what they add to those
