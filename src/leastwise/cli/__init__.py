@@ -62,7 +62,7 @@ for _command in (
     models.update,
     models.merge,
 ):
-    app.command()(flattened(_command))
+    app.command(_command.__name__)(flattened(_command))
 
 
 def program() -> None:
@@ -70,6 +70,9 @@ def program() -> None:
     # Start-up makes many objects and little garbage. Nor need any be collected on the way out.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    # Typer builds every option of every command that it is given.
+    named = [c for c in app.registered_commands if c.name in sys.argv[1:2]]
+    app.registered_commands = named or app.registered_commands
     main()
 
 
