@@ -93,6 +93,12 @@ class Table:
     def require_plain_levels(self, name: str) -> None:
         self._first.require_plain_levels(name)
 
+    def holds_durations(self, name: str) -> bool:
+        """Whether its numbers are days. A frame's durations are read as plain numbers."""
+        cells = self._first.source.sample(self.resolve(name))
+        is_timed = isinstance(cells, np.ndarray) and cells.dtype.kind == "m"
+        return is_timed or self.column(name).duration
+
     def unusable(self, name: str) -> str | None:
         """Why a column is not taken by default; None if it is."""
         source = self._first.source

@@ -19,6 +19,7 @@ from leastwise.design.specify import listed
 from leastwise.engines.dataset import Dataset
 from leastwise.errors import LeastwiseError, Option, Problem
 from leastwise.spec.review import ACTUAL, FULL_TIME, NONE, ReviewSpec
+from leastwise.tables.table import Table
 from leastwise.wording import listing
 
 _MOST_CODES = 6
@@ -175,7 +176,7 @@ class _Casting:
                 self.questions += footing.unmeasured_part_time(sheet, model, pay)
             self.basis = None
             return np.full(len(pay), np.nan)
-        if field.column.duration:
+        if isinstance(table := self.dataset.table, Table) and table.holds_durations(field.name):
             field = replace(field, values=np.round(24 * field.values, 9))  # From days to hours.
         self.full_time = spec.full_time or footing.full_time_of(field)
         shares = footing.shares_of(field, self.full_time, sheet.ids)
