@@ -211,3 +211,11 @@ def test_levels_that_are_unknown_or_never_linked():
 def test_what_cannot_be_done_is_refused(ask):
     with pytest.raises(lw.LeastwiseError, match="absorbed"):
         ask("y ~ x | worker")
+
+
+def test_a_report_withholds_the_estimate_for_a_level_of_one_row(tmp_path):
+    fit, path = lw.fit(PANEL, "y ~ x | worker"), tmp_path / "report.html"
+    for rows, is_shown in ((1, False), (4, True)):
+        worker = PANEL.filter(pl.len().over("worker") == rows)["worker"][0]
+        lw.report(fit, PANEL, path, predict={"x": 1, "worker": worker})
+        assert (f"worker = {worker}," in path.read_text()) == is_shown

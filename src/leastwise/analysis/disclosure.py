@@ -21,6 +21,7 @@ from leastwise.core.dd import Array
 from leastwise.core.solve import solve
 from leastwise.design.cases import case_rows
 from leastwise.design.coding import Coding, find_level
+from leastwise.design.effects import AbsorbedFactor
 from leastwise.design.expressions import variables
 from leastwise.design.levels import MISSING, OTHER
 from leastwise.design.terms import term_variables
@@ -78,7 +79,13 @@ class Disclosure:
             allowed &= ~small[tuple(np.asarray(cases[name], np.intp) for name in factors)]
         for name in {name for factors in self.small for name in factors}:
             allowed &= np.isin(cases[name], self.levels[name])
+        for factor in (each for each in self._absorbed if each.column.name in cases):
+            allowed &= factor.rows[np.asarray(cases[factor.column.name], np.intp)] >= self.fewest
         return allowed
+
+    @property
+    def _absorbed(self) -> list[AbsorbedFactor]:
+        return self.fit.coding.effects.factors if self.fit.coding.effects else []
 
     @cached_property
     def pinned(self) -> dict[str, float]:
@@ -206,7 +213,7 @@ class Disclosure:
 
     def values_of(self, case: Case) -> dict[str, float]:
         """A prediction's predictors, as one of `Cases`."""
-        labels = self.fit.levels
+        labels = {f.column.name: f.labels for f in self._absorbed} | self.fit.levels
         return case.numbers | {n: labels[n].index(label) for n, label in case.levels.items()}
 
     def predict(self, typed: Mapping[str, Any], level: float) -> Case:
