@@ -70,7 +70,9 @@ def _calibrated(fit: Result, sample: Block, sigma: float | None) -> tuple[Calibr
     With no `sigma` there is no such range to keep.
     """
     with one_blas_thread():
-        scored = Scorer(fit)(Encoder(fit.design)(sample))
+        encoder = Encoder(fit.design)
+        complete = None if fit.design.imputation else encoder.unchecked(sample)
+        scored = Scorer(fit)(complete or encoder(sample))
         kept = np.maximum(1 - _leverage(fit, scored), 0)
         if not kept.all():
             scored, kept = scored.take(np.flatnonzero(kept)), kept[kept > 0]

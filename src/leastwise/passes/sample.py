@@ -27,7 +27,8 @@ from leastwise.tables.block import Origin
 if TYPE_CHECKING:
     import polars as pl
 
-SAMPLE_ROWS = 5_000
+SAMPLE_ROWS = 4_000
+_MULTIPLIERS = scrambled(np.arange(64)) | np.uint64(1)
 _GROUPS_ROWS, _GROUPS_CELLS = 250_000, 4_000_000
 
 
@@ -145,7 +146,10 @@ def sampler_for(dataset: Dataset, encoder: Encoder, *, extremes: bool = False) -
 
 def _toss(runs: Array, done: int) -> Array:
     """Which half of each run wins the round after `done` rounds."""
-    return (scrambled(runs * 64 + done) >> np.uint64(63)).astype(np.int64)
+    mixed = runs.view(np.uint64) * _MULTIPLIERS[done]
+    mixed ^= mixed >> np.uint64(29)
+    mixed *= _MULTIPLIERS[-1]
+    return np.asarray(mixed.view(np.int64) < 0)
 
 
 def _wins(positions: Array, done: int) -> Array:
@@ -184,10 +188,15 @@ def _extremes(rows: Rows, first: int) -> Extremes:
 
 
 def _taken(block: Block, rows: Array) -> Block:
-    numbers = {name: values[rows] for name, values in block.numbers.items()}
+    numbers = {name: _at(values, rows) for name, values in block.numbers.items()}
     levels = {name: _taken_levels(each, rows) for name, each in block.levels.items()}
     kept = None if block.kept is None else block.kept[rows]
     return Block(0, len(rows), numbers, levels, kept, origin=replace(block.origin, numbers=0))
+
+
+def _at(values: Array, rows: Array) -> Array:
+    """`take` overlaps more of its waits for memory, but would first copy a strided column."""
+    return values.take(rows, mode="clip") if values.flags.c_contiguous else values[rows]
 
 
 def _taken_levels(levels: Levels, rows: Array) -> Levels:

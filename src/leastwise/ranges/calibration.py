@@ -70,12 +70,11 @@ def calibrate(cases: Cases, residuals: Array, sigma: float | None) -> Calibratio
     """
     if len(residuals) < FEWEST_ROWS or sigma == 0 or not residuals.any():
         return None
-    inputs = Inputs(cases)
-    if sigma is not None and not doubted(inputs, residuals, sigma):
+    if sigma is not None and not doubted(cases, residuals, sigma):
         return None
     if not (usual := _without_strays(np.abs(residuals))).all():
-        inputs, residuals = Inputs(cases.take(usual)), residuals[usual]
-    sizes, left_out = fit_sizes(inputs, residuals)
+        cases, residuals = cases.take(usual), residuals[usual]
+    sizes, left_out = fit_sizes(Inputs(cases), residuals)
     ratios = grid_of(residuals * np.exp(-left_out))
     spread = float(np.sqrt(np.mean(residuals**2)))
     return Calibration(sizes, floats(ratios), spread, len(residuals))

@@ -3,18 +3,23 @@
 Each sign is a normal score. Together they are set to raise a false doubt about once in twenty.
 """
 
-from math import asinh, log, sqrt
+from math import asinh, erfc, log, sqrt
+from statistics import NormalDist
 
 import numpy as np
 
 from leastwise.core.dd import Array
-from leastwise.ranges.sizes import Inputs
+from leastwise.ranges.sizes import Cases, Inputs
 
-_ONE_SIDED, _TWO_SIDED = 2.2, 2.55
+_ONE_SIDED, _TWO_SIDED = 2.3, 2.6
 _BEYOND_CHANCE = 3.5
+#: The residuals of a smaller level echo each other, which the test does not allow for.
+_FEWEST_OF_A_LEVEL = 10
+#: Beyond both, half the sample is enough for the costliest test.
+_AMPLE_CELLS, _AMPLE_ROWS = 40_000, 2_000
 
 
-def doubted(inputs: Inputs, residuals: Array, sigma: float) -> bool:
+def doubted(cases: Cases, residuals: Array, sigma: float) -> bool:
     """`sigma` is that of all the rows, so it shows a wild one that the sample missed."""
     count, mean = len(residuals), float(residuals.mean()) / sigma
     scaled = residuals / sigma - mean
@@ -28,20 +33,29 @@ def doubted(inputs: Inputs, residuals: Array, sigma: float) -> bool:
         or abs(mean) * sqrt(count) > _BEYOND_CHANCE
         or abs(_skew_score(skewness, count)) > _TWO_SIDED
         or abs(_tails_score(kurtosis, count)) > _TWO_SIDED
-        or max(_spread_scores(inputs, np.abs(scaled))) > _ONE_SIDED
+        or max(_spread_scores(cases, np.sqrt(np.abs(scaled)))) > _ONE_SIDED
     )
 
 
-def _spread_scores(inputs: Inputs, sizes: Array) -> list[float]:
-    """Glejser's test against the estimate alone, and against every input."""
-    pulls = inputs.matrix @ (sizes / (sizes.std() or 1.0))
+def _spread_scores(cases: Cases, sizes: Array) -> list[float]:
+    """Glejser's test against the estimate, against every input, and against the likeliest one.
+
+    `sizes` are roots, which are about symmetric, so that a small level raises no false doubt.
+    """
+    if cases.numbers.size > _AMPLE_CELLS and len(sizes) > _AMPLE_ROWS:
+        cases, sizes = cases.take(slice(None, None, 2)), sizes[::2]
+    inputs = Inputs(cases, _FEWEST_OF_A_LEVEL)
+    pulls, slack = inputs.matrix @ (sizes / (sizes.std() or 1.0)), 1e-9 * len(sizes)
     scores = []
     for used in (slice(2), slice(None)):
-        values, vectors = np.linalg.eigh(inputs.squares[used, used])
-        kept = values > 1e-9 * len(sizes)
-        explained = float(((pulls[used] @ vectors[:, kept]) ** 2 / values[kept]).sum())
-        scores.append(chi_square_score(explained, int(kept.sum())))
-    return scores
+        # The slack lets inputs repeat each other, and the trace counts those that do not.
+        squares = inputs.squares[used, used]
+        inverse = np.linalg.inv(squares + slack * np.eye(len(squares)))
+        explained, freedom = pulls[used] @ inverse @ pulls[used], (inverse * squares).sum()
+        scores.append(chi_square_score(max(float(explained), 0.0), round(freedom)))
+    strongest = np.abs(pulls / np.sqrt(inputs.squares.diagonal() + slack)).max()
+    chance = len(pulls) * erfc(strongest / sqrt(2))
+    return [*scores, -NormalDist().inv_cdf(min(max(chance, 1e-99), 0.5))]
 
 
 def chi_square_score(statistic: float, freedom: int) -> float:

@@ -32,7 +32,7 @@ class Cases:
     levels: Mapping[str, Keys]
     estimates: Array
 
-    def take(self, rows: Array) -> Cases:
+    def take(self, rows: Array | slice) -> Cases:
         levels = {name: Keys(keys.codes[rows], keys.labels) for name, keys in self.levels.items()}
         return Cases(self.numbers[:, rows], levels, self.estimates[rows])
 
@@ -77,24 +77,24 @@ class Inputs:
     They are the estimate's three, the numbers that vary, and the commonest levels.
     """
 
-    def __init__(self, cases: Cases) -> None:
+    def __init__(self, cases: Cases, fewest: int = FEWEST_OF_A_LEVEL) -> None:
         self.cases = cases
-        count = len(cases.estimates)
+        self.levels = _commonest_levels(cases.levels, fewest)
+        numbers, count = cases.numbers[:_MOST_NUMBERS], len(cases.estimates)
+        self.matrix = np.empty((3 + len(numbers) + len(self.levels), count))
+        bends, centred, indicators = np.split(self.matrix, [3, 3 + len(numbers)])
         self.centres = cases.numbers.mean(axis=1)
-        centred = cases.numbers[:_MOST_NUMBERS] - self.centres[:_MOST_NUMBERS, None]
-        spreads = np.sqrt(np.einsum("ij,ij->i", centred, centred) / count)
+        np.subtract(numbers, self.centres[:_MOST_NUMBERS, None], out=centred)
+        spreads = np.sqrt(np.vecdot(centred, centred) / count)
         varies = spreads > 1e-14 * np.abs(self.centres[:_MOST_NUMBERS])
         self.scales = np.divide(_NUMBER_REACH, spreads, np.zeros_like(spreads), where=varies)
+        centred *= self.scales[:, None]
         self.knots = np.linspace(*inner_limits(cases.estimates), KNOTS)
         self._held = np.clip(cases.estimates, self.knots[0], self.knots[-1])
-        self.levels = _commonest_levels(cases.levels)
-        self.matrix = np.empty((3 + len(centred) + len(self.levels), count))
-        self.matrix[:3] = self._bends(self._held)
-        np.multiply(centred, self.scales[:, None], out=self.matrix[3 : 3 + len(centred)])
-        for row, (name, code) in zip(self.matrix[3 + len(centred) :], self.levels, strict=True):
+        bends[:] = self._bends(self._held)
+        for row, (name, code) in zip(indicators, self.levels, strict=True):
             row[:] = cases.levels[name].codes == code
-        self.means = self.matrix.mean(axis=1)
-        self.matrix -= self.means[:, None]
+        self.means = np.concatenate([_centre(bends), np.zeros(len(numbers)), _centre(indicators)])
 
     @cached_property
     def squares(self) -> Array:
@@ -120,6 +120,13 @@ class Inputs:
         return Sizes(knots, floats(curve), centres, floats(slopes), effects, limits)
 
 
+def _centre(rows: Array) -> Array:
+    """In place. Returns the means."""
+    means: Array = rows.mean(axis=1)
+    rows -= means[:, None]
+    return means
+
+
 def floats(values: Array) -> tuple[float, ...]:
     return tuple(values.tolist())
 
@@ -130,12 +137,12 @@ def inner_limits(values: Array) -> tuple[float, float]:
     return float(parted[:3].mean()), float(parted[-3:].mean())
 
 
-def _commonest_levels(levels: Mapping[str, Keys]) -> list[tuple[str, int]]:
+def _commonest_levels(levels: Mapping[str, Keys], fewest: int) -> list[tuple[str, int]]:
     counted = [
         (-count, name, keys.labels[code], code)
         for name, keys in levels.items()
         for code, count in enumerate(np.bincount(keys.codes).tolist())
-        if count >= FEWEST_OF_A_LEVEL
+        if count >= fewest
     ]
     return [(name, code) for _, name, _, code in sorted(counted)[:_MOST_LEVELS]]
 
