@@ -2,11 +2,13 @@
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_limits
 
 import leastwise as lw
 from leastwise.core.folds import deal
 
 
+@threadpool_limits.wrap(1)
 def held_out_error(X, y, weights, penalty):
     folds, error = deal(0, len(y), 10, 0), 0.0
     for fold in range(10):
