@@ -8,8 +8,10 @@ import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from distributed import Client, LocalCluster
+from oracles import assert_same_fit, staff
 
 import leastwise as lw
 from leastwise.engines.dataset import Request
@@ -163,3 +165,9 @@ def test_a_scheduler_that_does_not_answer_is_a_clear_error(files, monkeypatch):
 def test_workers_cannot_read_a_local_frame(client, frame):
     with pytest.raises(lw.LeastwiseError, match="Workers can read only files"):
         lw.fit(frame, FORMULA, scheduler=client)
+
+
+def test_absorbed_effects_are_the_same_on_dask():
+    rows, model = staff(300).with_columns(k=pl.int_range(300) % 13), "y ~ x + h | g + k"
+    frame = dd.from_pandas(rows.sort("k").to_pandas(), npartitions=5)
+    assert_same_fit(lw.fit(frame, model, cluster="k"), lw.fit(rows, model, cluster="k"), 1e-9)

@@ -219,3 +219,16 @@ def test_a_report_withholds_the_estimate_for_a_level_of_one_row(tmp_path):
         worker = PANEL.filter(pl.len().over("worker") == rows)["worker"][0]
         lw.report(fit, PANEL, path, predict={"x": 1, "worker": worker})
         assert (f"worker = {worker}," in path.read_text()) == is_shown
+
+
+@pytest.mark.parametrize(
+    ("smaller", "written"),
+    [("x | firm + year", "x + C(firm) + C(year)"), ("x | firm", "x + C(firm)"), ("x", "x")],
+)
+def test_nested_models_are_tested_as_if_written_out(smaller, written):
+    larger = both(PANEL, "x + z", ["firm", "year"])
+    found, expected = (
+        lw.f_test(lw.fit(PANEL, f"y ~ {terms}"), fit)
+        for terms, fit in zip((smaller, written), larger, strict=True)
+    )
+    assert_close([found.df, found.f_statistic], [expected.df, expected.f_statistic])

@@ -184,6 +184,7 @@ def _other_rows(fit: Result) -> Question[list[Problem]]:
 
 def _with_groups(fit: Result, dataset: Dataset, column: Column) -> Result:
     """The fit with the groups as its first term, and no other term that uses them alone."""
+    fit.need_written_out("A gap")
     method = fit.estimator.exact if isinstance(fit.estimator, ByDescent) else fit.estimator
     if not isinstance(method, LeastSquares):
         raise LeastwiseError(

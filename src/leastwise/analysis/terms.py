@@ -151,11 +151,13 @@ def f_test(first: Result, second: Result) -> FTest:
     """Whether the larger of two nested fits on the same rows explains more than chance would."""
     for fit in (first, second):
         _need_least_squares(fit)
-    smaller, larger = sorted([first, second], key=lambda fit: fit.rank)
+    smaller, larger = sorted([first, second], key=lambda fit: fit.parameters)
     _need_same_rows(smaller, larger)
     known = set(smaller.coding.names)
-    by_name = known <= set(larger.coding.names)
+    by_name = known <= set(larger.coding.names) and _absorbed(smaller) == _absorbed(larger)
     is_part = by_name or (not larger.covariance.reads_rows and _spans(larger, smaller))
+    if larger.covariance.reads_rows and _absorbed(smaller) != _absorbed(larger):
+        larger.need_written_out("A robust test of the effects themselves")
     if not is_part or larger.coding.pools_more_than(smaller.coding):
         raise LeastwiseError(
             f"{smaller.formula} is not part of {larger.formula}, so no F test compares them. "
@@ -167,11 +169,15 @@ def f_test(first: Result, second: Result) -> FTest:
         extra = [at for at, column in names if column not in known]
         return _wald_test(larger, name, extra)
     explained = max(smaller.rss - larger.rss, 0.0)
-    return _test_of_squares(larger, name, larger.rank - smaller.rank, explained)
+    return _test_of_squares(larger, name, larger.parameters - smaller.parameters, explained)
+
+
+def _absorbed(fit: Result) -> set[Term]:
+    return {(Category(name),) for name in fit.design.absorbed}
 
 
 def _need_same_rows(first: Result, second: Result) -> None:
-    a, b = (fit.gram.matrix.hi[[0, 0, -1], [0, -1, -1]] for fit in (first, second))
+    a, b = (fit.moments.tables[0, 0].hi[0, [0, 0, -1], [0, -1, -1]] for fit in (first, second))
     scale = np.array([a[0], np.sqrt(a[0]) * np.sqrt(a[2]), a[2]])
     if first.n != second.n or (np.abs(a - b) > 1e-11 * scale).any():
         raise LeastwiseError(
@@ -195,7 +201,8 @@ def _spans(larger: Result, smaller: Result) -> bool:
     names, columns = set(larger.coding.names), smaller.coding.columns
     wanted = [smaller.design.terms[c.term] for c in columns[1:] if c.name not in names]
     wanted += [()] * (smaller.design.intercept and not larger.design.intercept)
-    return all(any(covers(other, term) for other in larger.design.terms) for term in wanted)
+    offered = [*larger.design.terms, *_absorbed(larger)]
+    return all(any(covers(o, term) for o in offered) for term in [*wanted, *_absorbed(smaller)])
 
 
 def vif(fit: Result) -> dict[str, float | None]:

@@ -144,16 +144,18 @@ def _from_the_rows(
         from leastwise.analysis.inspection import inspection
 
         asked["inspection"] = inspection(fitted)
-    if extras.validate or extras.ordered or (extras.folds, extras.groups) != (None, None):
+    wants_folds = extras.ordered or (extras.folds, extras.groups) != (None, None)
+    if extras.validate or wants_folds:
         from leastwise.analysis import validation
 
         folds = 10 if extras.folds is None else extras.folds
         asked["mae"] = validation.mean_absolute_error(fitted)
         if fitted.estimator.is_linear:
             asked["leave_one_out"] = validation.leave_one_out(fitted)
-        asked["k_fold"] = validation.cross_validate(
-            fitted, dataset, folds, groups=extras.groups, ordered=extras.ordered
-        )
+        if wants_folds or not fitted.design.absorbed:
+            asked["k_fold"] = validation.cross_validate(
+                fitted, dataset, folds, groups=extras.groups, ordered=extras.ordered
+            )
     if outputs.residuals is not None:
         from leastwise.analysis.residuals import write_residuals
 
@@ -208,7 +210,7 @@ def _answer_extras(
         path = (lasso := as_lasso(fitted.estimator)).path(fitted)
         document["path"] = path.to_dict()
         sections.append(path_section(path, lasso.penalty, fitted.design.intercept))
-    if "k_fold" in found:
+    if "mae" in found:
         from leastwise.views.validation import beside_fitted
 
         errors = {name: found[name] for name in ("leave_one_out", "k_fold") if name in found}
