@@ -183,3 +183,20 @@ def test_a_model_in_format_1_keeps_its_errors_on_the_clusters_degrees_of_freedom
     found = fit.predict(R_NEW_ROWS)
     for name, values in r["predictions"].items():
         assert_close(found[name], values)
+
+
+def test_many_levels_and_clusters_give_the_textbook_sandwich():
+    random, n = np.random.default_rng(2), 6000
+    x, y = random.normal(size=(2, n))
+    g, firm, year = (random.integers(0, count, n) for count in (80, 1500, 30))
+    X = np.column_stack([np.ones(n), x, *(g == level for level in range(1, 80))])
+    scores = np.linalg.pinv(X).T * (y - X @ np.linalg.lstsq(X, y)[0])[:, None]
+
+    def variances(keys):
+        labels, codes = np.unique(keys, return_inverse=True)
+        squares = [(np.bincount(codes, each) ** 2).sum() for each in scores.T]
+        return np.array(squares) * len(labels) / (len(labels) - 1) * (n - 1) / (n - 81)
+
+    rows = pl.DataFrame({"x": x, "g": g, "firm": firm, "year": year, "y": y})
+    fit = lw.fit([rows[:2500], rows[2500:]], "y ~ x + C(g)", cluster=["firm", "year"])
+    assert_close(errors(fit) ** 2, variances(firm) + variances(year) - variances(firm * 30 + year))

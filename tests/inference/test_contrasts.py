@@ -205,3 +205,16 @@ def test_an_elasticity_is_for_each_one_percent(log):
     fit = lw.fit(ROWS.with_columns(y=pl.col("x") ** 2), f"log(y) ~ {log}(x)")
     assert_close(fit.terms[1].percent, 100 * (1.01**2 - 1))
     assert "+2% per 1%" in str(fit)
+
+
+@pytest.mark.parametrize("options", [{}, {"se": "HAC"}, {"cluster": "site"}], ids=str)
+def test_absorbed_effects_change_no_test_or_slope(options):
+    def answers(fit):
+        tests = [lw.anova(fit, kind)[term] for kind in (2, 3) for term in ("g", "x", "g:x")]
+        rows = lw.slopes(fit, ROWS, ["x", "g"]).slopes
+        return [each.p_value for each in (*tests, *rows, lw.test(fit, "g[b] = x"))]
+
+    absorbed, written = (lw.fit(ROWS, f"y ~ g * x {sign} site", **options) for sign in "|+")
+    assert_close(answers(absorbed), answers(written), 1e-8)
+    with pytest.raises(lw.LeastwiseError, match="absorbed"):
+        lw.means(absorbed, ROWS, "g")

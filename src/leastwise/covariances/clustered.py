@@ -7,8 +7,7 @@ too small when clusters are few, so the default is then CR2, on Satterthwaite's.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import partial, reduce
-from operator import iadd
+from functools import partial
 from typing import Literal, Self, get_args
 
 import numpy as np
@@ -88,8 +87,7 @@ class Clustered(Sandwich, frozen=True, tag="clustered"):
         if self.kind == "CR2":
             raise _too_large(fit)
         meats = [
-            count / (count - 1) * reduce(iadd, (s @ s.T for s in scores.images(fit, which)))
-            for which, count in enumerate(live)
+            count / (count - 1) * meat for count, meat in zip(live, scores.meats(fit), strict=True)
         ]
         blind = yield from confined(fit, scores, meats)
         meat = meats[0] if len(meats) == 1 else meats[0] + meats[1] - meats[2]

@@ -4,6 +4,7 @@ A cluster's residuals sum to zero along such a direction, so they can say nothin
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -15,7 +16,7 @@ from leastwise.passes.scored import Scored
 from leastwise.passes.steps import Question, Step
 
 _NO_SCORE = 1e-10
-_ONE_MARK = 1e-13
+_ONE_MARK = 1e-12
 
 
 def confined(fit: Estimate, scores: Scores, meats: list[Array]) -> Question[Array]:
@@ -27,7 +28,12 @@ def confined(fit: Estimate, scores: Scores, meats: list[Array]) -> Question[Arra
     names, blind = fit.design.clusters, np.zeros_like(meats[0])
     for name, labels, meat in zip(names, scores.labels, meats, strict=False):
         if (suspects := _without_scores(fit, meat)).size:
-            first, second = yield from Step(fit, partial(_marked, name, _marks(labels), suspects))
+            sums = yield from Step(fit, partial(_marked, name, _marks(labels)))
+            # The basis is orthonormal only to rounding, which is as large as what is looked for.
+            suspects = (
+                suspects @ np.linalg.inv(np.linalg.cholesky(suspects.T @ sums[0] @ suspects)).T
+            )
+            first, second = suspects.T @ sums[1:] @ suspects
             mean, axes = np.linalg.eigh(first)
             variance = np.einsum("ij,ij->j", second @ axes, axes) - mean**2
             found = suspects @ axes[:, variance < _ONE_MARK]
@@ -37,8 +43,12 @@ def confined(fit: Estimate, scores: Scores, meats: list[Array]) -> Question[Arra
 
 def _without_scores(fit: Estimate, meat: Array) -> Array:
     kept = fit.solution.kept
-    spread, axes = np.linalg.eigh(meat[np.ix_(kept, kept)])
-    flat = spread < _NO_SCORE * spread.max(initial=1)
+    meat, least = meat[np.ix_(kept, kept)], _NO_SCORE * meat.diagonal().max(initial=1)
+    with suppress(np.linalg.LinAlgError):  # Far quicker than finding that no eigenvalue is small.
+        np.linalg.cholesky(meat - least * np.eye(len(meat)))
+        return np.empty((len(kept), 0))
+    spread, axes = np.linalg.eigh(meat)
+    flat = spread < least
     suspects = np.zeros((len(kept), np.count_nonzero(flat)))
     suspects[kept] = axes[:, flat]
     return suspects
@@ -47,17 +57,12 @@ def _without_scores(fit: Estimate, meat: Array) -> Array:
 def _marks(labels: Sequence[str]) -> dict[str, float]:
     """Well apart, but not so evenly that one could be the mean of others."""
     random, count = np.random.default_rng(0), len(labels)
-    marks = (random.permutation(count) + random.random(count) / 2) / count - 0.5
+    marks = (random.permutation(count) + random.random(count) / 2) / count
     return dict(zip(labels, marks.tolist(), strict=True))
 
 
-def _marked(name: str, marks: dict[str, float], suspects: Array, scored: Scored) -> Array:
+def _marked(name: str, marks: dict[str, float], scored: Scored) -> Array:
+    """The rows' cross-products, weighted by the mark to the powers 0, 1 and 2."""
     codes, labels = scored.rows.labels[name]
     mark = np.array([marks.get(label, 0.0) for label in labels])[codes]
-    sums = np.zeros((2, suspects.shape[1], suspects.shape[1]))
-    for run, z in scored.bases():
-        along = suspects.T @ z * np.sqrt(scored.weights[run])
-        marked = along * mark[run]
-        sums[0] += marked @ along.T
-        sums[1] += marked @ marked.T
-    return sums
+    return np.array([scored.outer(np.sqrt(scored.weights * mark**power)) for power in range(3)])

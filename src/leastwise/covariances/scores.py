@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -17,6 +17,7 @@ from leastwise.design.keys import joined
 from leastwise.passes import projection
 from leastwise.passes.estimate import Estimate
 from leastwise.passes.keyed import KeyedSums
+from leastwise.passes.lengths import Lengths
 from leastwise.passes.scored import Scored
 
 
@@ -56,10 +57,10 @@ class Scores:
     def counts(self) -> list[int]:
         return [*map(len, self.labels), *(() if self.cells is None else self.cells.shape[1:])]
 
-    def images(self, fit: Estimate, which: int) -> Iterator[Array]:
-        """One set of scores in the orthonormal basis, a run of columns at a time."""
-        basis = projection.orthonormal(fit.coding, fit.solution)
-        return (scores for _, scores in self.sums[which].images(basis))
+    def meats(self, fit: Estimate) -> list[Array]:
+        """For each set of scores, the sum of their outer products in the orthonormal basis."""
+        lengths = Lengths(projection.orthonormal(fit.coding, fit.solution))
+        return list(map(lengths.outer_of_sums, self.sums))
 
     def __add__(self, other: Scores) -> Scores:
         both = list(map(joined, self.labels, other.labels))

@@ -78,7 +78,7 @@ class KeyedSums:
         sizes = [len(each.keys) for each in both.entries]
         if not sizes or sum(sizes[1:]) < max(sizes[0], _LOOSE_ENTRIES):
             return both
-        summed = both._table().tocoo()
+        summed = both.table().tocoo()
         return KeyedSums(plain, (_Entries(summed.row, summed.col, summed.data),), self.places)
 
     def images(self, image: Projection) -> Iterator[tuple[slice, Array]]:
@@ -87,7 +87,7 @@ class KeyedSums:
             max(256, _CHUNK_CELLS // len(image.matrix)),
             image.matrix[:, _dense_places(image.coding)].T,
         )
-        table, matrix = self._table() if self.entries else None, image.matrix.T.copy()
+        table, matrix = self.table() if self.entries else None, image.matrix.T.copy()
         for start in range(0, self.plain.shape[1], step):
             run = slice(start, start + step)
             sums = self.plain[:, run].T @ plain
@@ -95,7 +95,8 @@ class KeyedSums:
                 sums += table[run] @ matrix
             yield run, sums.T
 
-    def _table(self) -> Any:
+    def table(self) -> Any:
+        """The terms with a factor, as a sparse matrix with a row for each key."""
         from scipy.sparse import csr_array
 
         keys, places, values = map(np.concatenate, zip(*self.entries, strict=True))

@@ -13,6 +13,7 @@ import numpy as np
 
 from leastwise.core.dd import Array
 from leastwise.design.rows import Rows
+from leastwise.passes.keyed import KeyedSums
 from leastwise.passes.projection import Projection
 
 _WORTH_A_SPLIT = 1_000
@@ -53,12 +54,30 @@ class Lengths:
         within = np.zeros(size * size)
         for (a, at), (b, other) in product(terms, terms):
             np.add.at(within, at * size + other, weights * a * b)
-        sums = np.block(
-            [[near * weights @ near.T, across], [np.transpose(across), within.reshape(size, size)]]
-        )
-        both = np.hstack([self._among, self._beyond])
+        joined = self._joined(near * weights @ near.T, across, within.reshape(size, size))
         exceptions = _formed_outer(self.image, rows.take(doubtful), pulls[doubtful])
-        return np.asarray(both @ sums @ both.T + exceptions)
+        return np.asarray(joined + exceptions)
+
+    def outer_of_sums(self, sums: KeyedSums) -> Array:
+        """Σ image × imageᵀ over the keys' sums."""
+        if self._repays(sums.plain.shape[1]):
+            table = sums.table()
+            # A sparse product takes some fifty times as long for each pair of terms.
+            if 50 * np.mean(np.diff(table.indptr) ** 2.0) < len(self.image.matrix) ** 2:
+                near = self._near.plain[:, :-1] @ sums.plain + (table @ self._near.matrix.T).T
+                within = (table.T @ table).toarray()
+                outer = self._joined(near @ near.T, (table.T @ near.T).T, within)
+                if self._squares @ within.diagonal() <= _MOST_CANCELLATION * outer.trace():
+                    return outer
+        total = np.zeros((len(self.image.matrix), len(self.image.matrix)))
+        for _, images in sums.images(self.image):
+            total += images @ images.T
+        return total
+
+    def _joined(self, near: Array, across: Any, within: Array) -> Array:
+        """Outer products of images, from those of their near parts and their terms."""
+        both = np.hstack([self._among, self._beyond])
+        return np.asarray(both @ np.block([[near, across], [across.T, within]]) @ both.T)
 
     def _repays(self, height: int) -> bool:
         slots = sum(len(part.columns) for part in self.image.coding.design.layout.parts[1:])
