@@ -46,6 +46,13 @@ def test_the_default_range_holds_for_each_kind_of_case(options):
     assert_holds(lw.fit(staff(2_000), FORMULA, **options))
 
 
+def test_an_absorbed_level_has_its_own_size_of_error():
+    rows = staff(2_000)
+    fit = lw.fit(rows, "Salary ~ Years | Team")
+    assert_holds(fit)
+    assert not lw.check(fit, rows)["coverage"].raised
+
+
 def test_the_textbook_range_does_not():
     fit = lw.fit(staff(2_000), FORMULA, ranges="textbook")
     assert fit.ranges_kind == "textbook"

@@ -10,10 +10,8 @@ import numpy as np
 from leastwise.analysis.sample import Foremost
 from leastwise.core.dd import Array
 from leastwise.core.distributions import t_quantile
-from leastwise.core.moments import Keys
 from leastwise.inference.reach import Reach, Spreads
 from leastwise.model.result import Result
-from leastwise.ranges.sizes import Cases
 
 _LARGE_GROUP = 50
 _THIRDS = ("lowest", "middle", "highest")
@@ -45,16 +43,13 @@ def held_by_group(fit: Result, sample: Foremost, level: float) -> list[Held]:
 
 
 def _inside(fit: Result, sample: Foremost, level: float) -> Array:
-    if (calibration := fit.ranging.calibration) is None:
+    if fit.ranging.calibration is None:
         reach = t_quantile(level, max(fit.df_residual - 1, 1))
         return np.asarray(np.abs(sample["studentised"]) <= reach)
-    levels = {
-        name: Keys(codes, [each.key for each in fit.coding.levels[name]])
-        for name, codes in zip(fit.design.factors, sample["levels"], strict=True)
-    }
-    log_sizes = calibration.sizes.logs(Cases(sample["numbers"][1:-1], levels, sample["fitted"]))
     weights, kept = sample["weights"], np.maximum(1 - sample["leverage"], 1e-9)
-    low, high, *_ = Reach(fit, level).ends(Spreads((1 / kept - 1) / weights, weights, log_sizes))
+    low, high, *_ = Reach(fit, level).ends(
+        Spreads((1 / kept - 1) / weights, weights, sample["log_size"])
+    )
     left_out = sample["residual"] / kept
     return np.asarray((low <= left_out) & (left_out <= high))
 

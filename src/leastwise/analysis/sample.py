@@ -8,6 +8,7 @@ import numpy as np
 
 from leastwise.core.dd import Array
 from leastwise.core.folds import scrambled
+from leastwise.model.calibrating import cases_of
 from leastwise.model.result import Result
 from leastwise.passes.scored import Scored
 from leastwise.passes.steps import Question, Step
@@ -48,6 +49,7 @@ def sampled(scored: Scored, size: int = SAMPLE_ROWS) -> Foremost:
 
     It holds `actual`, `fitted`, `residual`, `weights`, `leverage`, `studentised` and
     `cooks_distance`; `numbers`, the layout's numeric columns; and `levels`, each factor's level.
+    With calibrated ranges it has each row's `log_size` too.
     """
     rows, coding = scored.rows, scored.fit.coding
     priority = scrambled(rows.block.start + rows.positions)
@@ -59,6 +61,9 @@ def sampled(scored: Scored, size: int = SAMPLE_ROWS) -> Foremost:
         coding.level_indices(n, keys.labels)[keys.codes] for n, keys in few.rows.factors.items()
     ]
     arrays["levels"] = np.array(levels, np.intp).reshape(len(levels), len(chosen))
+    calibration = scored.fit.ranging.calibration if isinstance(scored.fit, Result) else None
+    if calibration is not None:
+        arrays["log_size"] = calibration.sizes.logs(cases_of(few))
     return Foremost(size, priority[chosen], arrays | {"numbers": few.rows.columns.tile()[0]})
 
 

@@ -31,6 +31,8 @@ from leastwise.tables import Block, Column
 
 #: With this many rows to a term, one row's leverage is not worth working out.
 _AMPLE_ROWS = 200
+#: An absorbed factor with more levels has too few sampled rows in each to give it a size.
+_MOST_ABSORBED = 500
 
 
 def calibrates(ranges: object) -> bool:
@@ -79,9 +81,12 @@ def _calibrated(fit: Result, sample: Block, sigma: float | None) -> tuple[Calibr
         residuals = scored.residual * np.sqrt(scored.weights / kept)
         if len(residuals) < FEWEST_ROWS:
             return (_like_the_textbook(fit, residuals, kept) if sigma is None else None), False
-        numbers = scored.rows.columns.tile()[0][1:-1]
-        cases = Cases(numbers, level_keys(fit.coding, scored.rows), scored.fitted)
-        return calibrate(cases, residuals, sigma), True
+        return calibrate(cases_of(scored), residuals, sigma), True
+
+
+def cases_of(scored: Scored) -> Cases:
+    numbers = scored.rows.columns.tile()[0][1:-1]
+    return Cases(numbers, level_keys(scored.fit.coding, scored.rows), scored.fitted)
 
 
 def _leverage(fit: Result, scored: Scored) -> Array:
@@ -116,7 +121,9 @@ def level_keys(coding: Coding, rows: Rows) -> dict[str, Keys]:
     for name, keys in rows.factors.items():
         levels, indices = coding.levels[name], coding.level_indices(name, keys.labels)
         known[name] = Keys(keys.codes, [levels[index].key for index in indices.tolist()])
-    return known
+    absorbed = coding.effects.factors if coding.effects else ()
+    few = [each.column.name for each in absorbed if len(each.rows) <= _MOST_ABSORBED]
+    return known | {name: rows.labels[name] for name in few if name in rows.labels}
 
 
 class GroupRanges:

@@ -59,10 +59,11 @@ class Sizes(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return self.given_effects(cases.numbers, cases.estimates, self.of_levels(cases.levels))
 
     def of_levels(self, levels: Mapping[str, Keys]) -> Array | float:
-        """The sum of each case's levels' effects."""
+        """The sum of each case's levels' effects. A made-up case has no absorbed level."""
         return sum(
             np.array([effects.get(label, 0.0) for label in levels[name].labels])[levels[name].codes]
             for name, effects in self.effects.items()
+            if name in levels
         )
 
     def given_effects(self, numbers: Array, estimates: Array, effects: Array | float) -> Array:

@@ -46,7 +46,7 @@ def _estimand(fits: Groups) -> str:
 
 def cases_section(fits: Groups, cases: Sequence[tuple[str, Case]]) -> Section:
     show = fits.design.response.show
-    cells = [[fits.by, "Case", "Estimate", f"{100 * cases[0][1].level:g}% from", "to", ""]]
+    cells = [[fits.by, "Case", "Estimate", f"{100 * cases[0][1].level:g}% from", "to", "Range"]]
     estimand, name = _estimand(fits), fits.design.response.name
     for label, case in cases:
         ends = (case.mean_lower, case.mean_upper) if estimand else (case.lower, case.upper)
