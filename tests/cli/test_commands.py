@@ -273,6 +273,7 @@ def test_a_file_and_a_typed_value_cannot_be_mixed(run, model):
     assert "not both" in run("predict", model, "exact.csv", "x=3").err
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="It has no process groups.")
 def test_ctrl_c_with_local_workers_prints_no_traceback(model):
     pytest.importorskip("distributed")
     Path("many.csv").write_text("x,group\n" + "1,a\n" * 100_000)
