@@ -6,11 +6,13 @@ from contextlib import suppress
 from ipaddress import ip_address
 
 import uvicorn
+from fastapi import FastAPI
 
 from leastwise.api.fit import Fit
 from leastwise.errors import LeastwiseError, Option
 from leastwise.spec.values import whole_number
-from leastwise.web.app import LOOPBACK, create_app
+from leastwise.web.estimator import create_app
+from leastwise.web.guards import LOOPBACK
 
 
 def serve(
@@ -22,7 +24,7 @@ def serve(
     reveal: bool = False,
 ) -> None:
     """Serve the estimator page until Ctrl+C. Port 0 takes any free one."""
-    with _listening(host, whole_number("The port", port, 0, 65535)) as listener:
+    with listening(host, port) as listener:
         address, port = listener.getsockname()[:2]
         private = ip_address(address).is_loopback
         # Others reach a shared page by names that cannot be known here.
@@ -33,9 +35,13 @@ def serve(
         if not private:
             print("It has no password: anyone who can reach it can use it.", file=sys.stderr)
         sys.stderr.flush()
-        server = uvicorn.Server(uvicorn.Config(app, log_level="warning", server_header=False))
-        with suppress(KeyboardInterrupt):
-            _run(server, listener)
+        run_until_interrupted(app, listener)
+
+
+def run_until_interrupted(app: FastAPI, listener: socket.socket) -> None:
+    server = uvicorn.Server(uvicorn.Config(app, log_level="warning", server_header=False))
+    with suppress(KeyboardInterrupt):
+        _run(server, listener)
 
 
 def _run(server: uvicorn.Server, listener: socket.socket) -> None:
@@ -58,21 +64,24 @@ def _run(server: uvicorn.Server, listener: socket.socket) -> None:
         thread.join()
 
 
-def _listening(host: str, port: int) -> socket.socket:
+def listening(host: str, port: int) -> socket.socket:
     """Bound here, since uvicorn would log a busy port and exit."""
+    port = whole_number("The port", port, 0, 65535)
     if not isinstance(host, str) or not host.strip():
         raise LeastwiseError(
             "The host is blank. Leave out ", Option("host"), " to serve this machine alone."
         )
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        return socket.create_server((host, port), family=family)
+        listener = socket.create_server((host, port), family=family)
+        # Otherwise a reply's body waits 40 ms for its headers to be acknowledged.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return listener
     except (OSError, ValueError, TypeError) as error:
         reason = str(getattr(error, "strerror", None) or error).partition(" (")[0]
         raise LeastwiseError(
             f"Cannot listen on {host}, port {port}: {reason}. Choose another ",
             Option("port"),
-            " or ",
-            Option("host"),
+            *([] if host in LOOPBACK else [" or ", Option("host")]),
             ".",
         ) from error
