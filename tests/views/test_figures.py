@@ -77,10 +77,31 @@ def test_a_large_input_is_drawn_as_the_same_sample_each_time():
 
 def test_a_contour_joins_coefficients_of_equal_loss(staff):
     fit = lw.fit(staff, "Pay ~ Years")
-    ring = paths.loss_contours(fit._result, paths.descended(fit._result)[1])[2]
+    ring = paths.loss_contours(fit._result, paths.tried(fit._result).run)[2]
     errors = staff["Pay"].to_numpy()[:, None] - ring[0] - np.outer(staff["Years"], ring[1])
     losses = (errors**2).mean(axis=0)
     assert losses == pytest.approx(losses[0]) and losses[0] > fit.mse
+
+
+def test_descent_with_no_rate_draws_the_run_that_fit_makes(staff):
+    steps = lw.fit(staff, "Pay ~ Years", solver="gd").descent.iterations
+    figure = lw.plot(lw.fit(staff, "Pay ~ Years"), staff, "descent")
+    assert f"{steps} steps, scaled automatically" in texts(figure)
+
+
+def test_a_rate_that_fit_refuses_is_drawn_diverging(staff):
+    fit, solver = lw.fit(staff, "Pay ~ Years"), lw.GradientDescent(0.01)
+    X = np.column_stack([np.ones(90), staff["Years"]])
+    beta, by_hand = np.zeros(2), []
+    losses = lw.plot(fit, staff, "learning", solver=solver).axes[0].lines[0].get_ydata()
+    for _ in losses:
+        misses = X @ beta - staff["Pay"].to_numpy()
+        by_hand.append(np.mean(misses**2))
+        beta -= 0.01 * 2 * X.T @ misses / 90
+    assert losses == pytest.approx(by_hand) and losses[-1] > 50 * losses[0]
+    assert "diverging" in " ".join(texts(lw.plot(fit, staff, "descent", solver=solver)))
+    with pytest.raises(lw.LeastwiseError, match="too fast to draw"):
+        lw.plot(fit, staff, "descent", solver=lw.GradientDescent(1e200))
 
 
 def test_descent_is_animated_as_a_gif(staff, tmp_path):

@@ -2,20 +2,33 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass, replace
+from math import ceil, log
+
 import numpy as np
 
 from leastwise.analysis.compare import by_scikit_learn, why_no_scikit_learn
 from leastwise.core.dd import Array
 from leastwise.covariances.classical import Classical
 from leastwise.engines.dataset import Dataset
+from leastwise.errors import LeastwiseError
 from leastwise.estimators.base import Evidence
-from leastwise.estimators.descent import ByDescent, Descent, exact_part
+from leastwise.estimators.descent import (
+    TEXTBOOK_STEPS,
+    ByDescent,
+    Descent,
+    descend,
+    exact_part,
+    largest_stable,
+    rate_limit,
+)
 from leastwise.model.result import Result
 from leastwise.model.solving import solved
 from leastwise.spec.descent import GradientDescent
 from leastwise.spec.values import loss_factor
 
-_MOST_TEXTBOOK_STEPS = 1_000_000
+# How many times further off a diverging run may get: in all, and in one step.
+_DRAWN_GROWTH, _MOST_GROWTH = 10, 1e40
 
 
 def solved_by(fit: Result, solver: GradientDescent | None) -> Result:
@@ -26,25 +39,54 @@ def solved_by(fit: Result, solver: GradientDescent | None) -> Result:
     return other
 
 
-def descended(fit: Result) -> tuple[GradientDescent, Descent]:
-    """The fit's own run, or a new one if it was solved exactly."""
-    descent = (fit if fit.descent else solved_by(fit, _instructive(fit))).estimator
-    assert isinstance(descent, ByDescent) and descent.run is not None
-    return descent.solver, descent.run
+@dataclass(frozen=True)
+class Trial:
+    """A run to look at. Plain steps diverge from a learning rate of `limit` upwards."""
+
+    solver: GradientDescent
+    run: Descent
+    limit: float
+
+    @property
+    def diverges(self) -> bool:
+        return self.solver.learning_rate is not None and self.solver.learning_rate >= self.limit
+
+    @property
+    def largest_stable(self) -> float:
+        return largest_stable(self.limit)
 
 
-def _instructive(fit: Result) -> GradientDescent:
-    """Plain steps for a line, if they arrive: the automatic method would get there in one."""
+def tried(fit: Result, solver: GradientDescent | None = None) -> Trial:
+    """A solver's run on the fit's moments; by default the fit's own, or else the automatic one.
+
+    A run that diverges is stopped while its start can still be seen beside its end.
+    """
+    estimator, evidence = fit.estimator, Evidence(fit.coding, fit.moments, fit.provenance)
+    penalty = exact_part(estimator).penalties(fit.gram)
+    if solver is None and isinstance(estimator, ByDescent) and estimator.run is not None:
+        own = estimator.solver
+        return Trial(own, estimator.run, rate_limit(own, evidence, penalty))
+    solver = solver or GradientDescent()
+    limit = rate_limit(solver, evidence, penalty)
+    if (growth := 2 * (solver.learning_rate or 0) / limit - 1) > _MOST_GROWTH:
+        raise LeastwiseError(
+            f"A learning rate of {solver.learning_rate:g} diverges too fast to draw. The largest "
+            f"stable rate on this data is {largest_stable(limit):g}."
+        )
+    if growth > 1:
+        steps = ceil(log(_DRAWN_GROWTH) / log(growth))
+        solver = replace(solver, iterations=min(steps, solver.iterations or TEXTBOOK_STEPS))
+    best = fit.solution if fit.descent is None else solved_by(fit, None).solution
+    return Trial(solver, descend(solver, evidence, penalty, best)[1], limit)
+
+
+def gradient_at(fit: Result, solver: GradientDescent, coefficients: Array) -> Array:
+    """Of the run's loss, in model order."""
     first = fit.coding.first
-    if len(fit.coding.names) > 2:
-        return GradientDescent()
     system = fit.gram.penalised(exact_part(fit.estimator).penalties(fit.gram))
-    matrix = system.matrix.hi[first:-1, first:-1]
-    least, most = np.linalg.eigvalsh(matrix)[[0, -1]] * 2 / fit.n
-    if not 0 < most < least * _MOST_TEXTBOOK_STEPS / 100:
-        return GradientDescent()
-    rate = float(f"{0.4 / most:.1g}")
-    return GradientDescent(rate, int(float(f"{12 / (rate * least):.1g}")))
+    pull = system.misfit(np.append(np.zeros(first), coefficients))[1]
+    gradient: Array = 2 * loss_factor(solver.loss) / fit.n * pull[first:]
+    return gradient
 
 
 def least_loss(fit: Result, solver: GradientDescent, run: Descent) -> float:
@@ -55,13 +97,14 @@ def least_loss(fit: Result, solver: GradientDescent, run: Descent) -> float:
 
 
 def loss_contours(fit: Result, run: Descent, count: int = 9) -> list[Array]:
-    """For two coefficients, rings of equal loss, from beyond the start inwards.
+    """For two coefficients, rings of equal loss, from beyond the run's worse end inwards.
 
     They are traced as ellipses, since a grid would miss the floor of a narrow valley.
     """
     factor, best = fit.solution.factor[fit.coding.first :], np.array(run.optimum)
     axes, lengths, _ = np.linalg.svd(factor, full_matrices=False)
-    start = np.linalg.norm((run.coefficients[0] - best) @ axes / lengths) or np.sqrt(fit.rss) or 1
+    ends = (run.coefficients[[0, -1]] - best) @ axes / lengths
+    start = np.linalg.norm(ends, axis=1).max() or np.sqrt(fit.rss) or 1
     angles = np.linspace(0, 2 * np.pi, 721)
     ring = (axes * lengths) @ np.array([np.cos(angles), np.sin(angles)])
     return [best[:, None] + start * 0.55**power * ring for power in range(-1, count - 1)]

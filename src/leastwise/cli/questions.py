@@ -1,5 +1,6 @@
 """Commands that put one question to a file."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
@@ -96,12 +97,26 @@ def plot(
     """
     from leastwise.analysis.disclosure import Disclosure
     from leastwise.api.fit import result_of
+    from leastwise.model.fitting import run
+    from leastwise.views.figures import OF_DESCENT
 
     with opened(files, reading, model.scheduler) as dataset:
         refuse_to_overwrite(output, dataset.table.inputs)
-        fitted = _fitted(dataset, model)
+        # A run that diverges gives no fit, but can be drawn beside the exact one.
+        spec = model.spec()
+        solver = spec.descent if kind in OF_DESCENT else None
+        fitted = lw.Fit(run(dataset, spec if solver is None else replace(spec, solver="exact")))
         case = one_case(predict, result_of(fitted).design.predictors)
-        lw.plot(fitted, dataset, kind, predict=case, level=level, path=output, reveal=reveal)
+        lw.plot(
+            fitted,
+            dataset,
+            kind,
+            predict=case,
+            level=level,
+            path=output,
+            reveal=reveal,
+            solver=solver,
+        )
     console.say(f"Wrote {output}. {Disclosure(result_of(fitted), reveal).notice}".rstrip())
 
 

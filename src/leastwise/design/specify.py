@@ -161,6 +161,15 @@ def specify(
     return interned(design), defaults.report(predictors)
 
 
+def default_columns(
+    table: AnyTable, target: str | None, reserved: Iterable[str] = ()
+) -> tuple[str, list[str], dict[str, str]]:
+    """The target and predictors that `specify` would take, and why it would not take the rest."""
+    defaults = _Defaults(table, reserved)
+    target = defaults.target([]) if target is None else target
+    return target, defaults.safe_predictors(target), defaults.left_out | defaults.unfit_for_pay
+
+
 def _clusters(table: AnyTable, given: object) -> tuple[str, ...]:
     names = given if isinstance(given, list | tuple) else [] if given is None else [given]
     if len(names) > 2:

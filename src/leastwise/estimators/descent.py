@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from decimal import ROUND_DOWN, Context
+from math import inf
 from typing import Any, Self
 
 import msgspec
@@ -29,7 +30,7 @@ from leastwise.wording import counted, figure, listing
 
 SAVED_STEPS = 1_000
 CONVERGED_WITHIN = 1e-8
-_TEXTBOOK_STEPS, _AUTOMATIC_STEPS = 1_000, 200_000
+TEXTBOOK_STEPS, _AUTOMATIC_STEPS = 1_000, 200_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,7 +124,10 @@ class ByDescent(Estimator, frozen=True, tag="descent"):
         if (found := self.exact.estimate(evidence)) is None:
             return None
         exact, best = found
-        reached, run = _descend(self.solver, evidence, exact.penalties(evidence.gram), best)
+        penalty = exact.penalties(evidence.gram)
+        if (rate := self.solver.learning_rate) is not None:
+            _need_stable(rate, rate_limit(self.solver, evidence, penalty))
+        reached, run = descend(self.solver, evidence, penalty, best)
         return msgspec.structs.replace(self, exact=exact, run=run), reached
 
     def covariance(self, spec: Spec) -> Covariance:
@@ -158,7 +162,18 @@ def exact_part(estimator: Estimator) -> LeastSquares | Ridge:
     return exact
 
 
-def _descend(
+def rate_limit(solver: GradientDescent, evidence: Evidence, penalty: float | Array) -> float:
+    """Plain steps diverge at this learning rate, and above it."""
+    curvature = method.largest_curvature(evidence.gram.penalised(penalty))
+    return evidence.moments.rows / (loss_factor(solver.loss) * curvature) if curvature else inf
+
+
+def largest_stable(limit: float) -> float:
+    """A rate just under the limit, in few digits."""
+    return float(Context(4, ROUND_DOWN).create_decimal((1 - 1e-12) * limit))
+
+
+def descend(
     solver: GradientDescent, evidence: Evidence, penalty: float | Array, best: Solution
 ) -> tuple[Solution, Descent]:
     """The exact solution, `best`, supplies the rank and judges the result; it never steers."""
@@ -174,10 +189,7 @@ def _descend(
         )
     else:
         rate, kept = solver.learning_rate, np.arange(len(start)) >= first
-        _need_stable(rate, scale * method.largest_curvature(system))
-        path = method.textbook(
-            system, start, 2 * scale * rate, solver.iterations or _TEXTBOOK_STEPS
-        )
+        path = method.textbook(system, start, 2 * scale * rate, solver.iterations or TEXTBOOK_STEPS)
         relations = best.relations[:, :0]
     end = path.coefficients[-1].copy()
     (start_loss, start_pull), (_, end_pull) = system.misfit(start), system.misfit(end)
@@ -230,12 +242,11 @@ def _stopped_short(fit: Estimate, run: Descent) -> Iterator[Problem]:
     )
 
 
-def _need_stable(rate: float, curvature: float) -> None:
-    if rate * curvature >= 1:
-        shown = float(Context(4, ROUND_DOWN).create_decimal((1 - 1e-12) / curvature))
+def _need_stable(rate: float, limit: float) -> None:
+    if rate >= limit:
         raise LeastwiseError(
             f"A learning rate of {rate:g} would diverge: each step overshoots by more than the "
-            f"last. The largest stable rate on this data is {shown:g}. "
+            f"last. The largest stable rate on this data is {largest_stable(limit):g}. "
             "Use a smaller one, or give none and it is chosen for you."
         )
 

@@ -114,6 +114,10 @@ def _as_typed(problem: Problem, fit: Result, typed: Mapping[str, Any]) -> str | 
         if name in fit.coding.levels:  # Refused as it was typed, not as it was read.
             find_level(name, text, fit.coding.levels[name])
         return None
+    if problem.code == "ambiguous_date":
+        return f'"{text}" reads two ways, day or month first. Give {name} as in 2021-08-13.'
+    if problem.code == "ambiguous_number":
+        return f'"{text}" reads two ways. Give {name} with no mark between thousands, as in 1250.5.'
     return f'{name} cannot be "{text}". Give {_wanted(design.column[name])}.'
 
 

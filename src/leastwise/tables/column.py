@@ -18,6 +18,8 @@ LONGEST_UNIT = 12
 _CODES = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|BRL|MXN|ZAR|RUB|KRW|TRY"
 CURRENCY = rf"(?:US|[ACRS]|CA|AU|NZ|HK|MX)?\$|[£¥¢\u20a0-\u20bf฿円元]|{_CODES}|kr\.?|zł|Kč|Ft|Rs\.?"
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
+# A space between thousands misleads nobody, even beside figures that have decimal points.
+_DECIMAL_COMMA = str.maketrans(",.", "\u00a0,")
 _INVISIBLE = re.compile("[\u200b\u200e\u200f\u2060\ufeff]")
 
 
@@ -53,19 +55,20 @@ class Column(
         return bool(self.unit) and not self.is_money
 
     def show(self, value: float) -> str:
-        """A value for people, in the column's unit: `$68,274`, `12%`, `2021-08-13`."""
+        """A value for people, which can be typed back: `$68,274`, `2,5 km`, `2021-08-13`."""
         if not math.isfinite(value):
             return "–" if math.isnan(value) else str(value)
         if self.kind == "date":
             return _show_date(value)
         if self.duration:
             return _show_duration(value)
+        marks = _DECIMAL_COMMA if self.decimal == "," else {}
         if self.unit == "%":
-            return f"{_show_number(value * 100)}%"
+            return f"{_show_number(value * 100).translate(marks)}%"
         if not self.unit:
             is_year = 1000 <= value < 2200 and value == int(value)
-            return str(int(value)) if is_year else _show_number(value)
-        amount = (_show_money if self.is_money else _show_number)(abs(value))
+            return str(int(value)) if is_year else _show_number(value).translate(marks)
+        amount = (_show_money if self.is_money else _show_number)(abs(value)).translate(marks)
         sign = "-" if value < 0 else ""
         if self.unit_after:
             return f"{sign}{amount} {self.unit}"

@@ -30,6 +30,8 @@ class ColumnSummary:
     range: str
     #: Why the column is not taken by default, or why it cannot be read.
     remark: str | None
+    #: Why it cannot be read, with the options that would mend that.
+    fault: Problem | None = None
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ class Preview:
 @dataclass
 class _Tally:
     column: Column
-    fault: str | None = None
+    fault: Problem | None = None
     missing: int = 0
     low: float = math.inf
     high: float = -math.inf
@@ -89,7 +91,7 @@ def preview(data: object, rows: int = 5, options: ReadOptions = DEFAULTS) -> Pre
             name = error.problem.column
             if name not in tallies or tallies[name].fault or not table.rereadable:
                 raise
-            tallies[name].fault = str(error)
+            tallies[name].fault = error.problem
             tallies = {name: _Tally(each.column, each.fault) for name, each in tallies.items()}
     columns = tuple(_summary(table, tally) for tally in tallies.values())
     return Preview(count, head, tuple(notes), columns)
@@ -99,7 +101,7 @@ def _start(table: Table, name: str) -> _Tally:
     try:
         return _Tally(table.column(name))
     except LeastwiseError as error:
-        return _Tally(Column(name, "text"), str(error))
+        return _Tally(Column(name, "text"), error.problem)
 
 
 def _read(
@@ -128,10 +130,11 @@ def _read(
 
 def _summary(table: Table, tally: _Tally) -> ColumnSummary:
     name = tally.column.name
-    remark = tally.fault or table.unusable(name)
+    fault = tally.fault
+    remark = fault.message if fault else table.unusable(name)
     if not remark and tally.column.kind == "text":
         try:
             table.require_plain_levels(name)
         except LeastwiseError as error:
-            remark = str(error)
-    return ColumnSummary(name, tally.column.kind, tally.missing, tally.range(), remark)
+            fault, remark = error.problem, str(error)
+    return ColumnSummary(name, tally.column.kind, tally.missing, tally.range(), remark, fault)

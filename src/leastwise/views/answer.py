@@ -2,16 +2,30 @@
 
 from typing import Any
 
+from leastwise.design.levels import MISSING, OTHER
 from leastwise.inference.entered import Case
 from leastwise.inference.row_notes import BELOW_ZERO, rests_on
 from leastwise.model.result import Result
 from leastwise.wording import counted, listing
 
 
+def level_in_words(fit: Result, name: str, label: str) -> str:
+    """A level that is a number has its column's unit: `50%` for 0.5, unless that would round it."""
+    column = fit.design.column[name]
+    if column.kind != "number" or not column.unit or label in (OTHER, MISSING):
+        return label
+    value = float(label)
+    is_exact = value == (
+        round(value, 2 * (value < 1000)) if column.is_money else float(f"{value:.4g}")
+    )
+    return column.show(value) if is_exact else label
+
+
 def case_in_words(fit: Result, case: Case) -> str:
     """`Years = 12 and Department = Sales`."""
     column = fit.design.column
-    values = {name: column[name].show(value) for name, value in case.numbers.items()} | case.levels
+    values = {name: column[name].show(value) for name, value in case.numbers.items()}
+    values |= {name: level_in_words(fit, name, label) for name, label in case.levels.items()}
     given = [f"{name} = {values[name]}" for name in [*fit.design.predictors, *fit.design.absorbed]]
     if case.weight is not None and fit.design.weights not in values:
         given.append(f"a weight of {case.weight:g}")

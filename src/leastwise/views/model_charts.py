@@ -40,7 +40,7 @@ def along(
             chart.rows(points.cases[name], points.actual)
         chart.line("estimate", grid, band.estimate)
     chart.key["estimate"] = "Estimate"
-    if band.has_ranges:
+    if (band.upper > band.lower).any():
         chart.key["range"] = f"{100 * surface.level:g}% range for one case"
     if case is not None:
         _mark(chart, case, np.searchsorted(grid, held[name]) if is_category else held[name])
@@ -65,11 +65,13 @@ def _by_level(chart: Chart, grid: Array, band: Band, points: Points | None, name
 
 
 def _mark(chart: Chart, case: Case, at: object) -> None:
-    turn = -1 if chart.y.named else 1
+    def place(heights: object) -> tuple[object, object]:
+        return (heights, at) if chart.y.named else (at, heights)
+
     if case.lower is not None and case.upper is not None:
-        chart.line("case", *(at, [case.lower, case.upper])[::turn])
+        chart.line("case", *place([case.lower, case.upper]))
     for look in ("halo", "case point"):
-        chart.dots(look, *(at, case.estimate)[::turn])
+        chart.dots(look, *place(case.estimate))
     chart.key["case point"] = "Your case"
 
 

@@ -9,7 +9,7 @@ import uvicorn
 from fastapi import FastAPI
 
 from leastwise.api.fit import Fit
-from leastwise.errors import LeastwiseError, Option
+from leastwise.errors import LeastwiseError, Option, Problem
 from leastwise.spec.values import whole_number
 from leastwise.web.estimator import create_app
 from leastwise.web.guards import LOOPBACK
@@ -82,6 +82,6 @@ def listening(host: str, port: int) -> socket.socket:
         raise LeastwiseError(
             f"Cannot listen on {host}, port {port}: {reason}. Choose another ",
             Option("port"),
-            *([] if host in LOOPBACK else [" or ", Option("host")]),
+            Problem("", " or ", Option("host")) if host not in LOOPBACK else "",
             ".",
         ) from error

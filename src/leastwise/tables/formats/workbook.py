@@ -291,6 +291,11 @@ def _reading(name: str) -> Iterator[None]:
         ) from None
 
 
+def sheet_names(path: Path, name: str) -> list[str]:
+    with _reading(name), path.open("rb") as stream:
+        return CalamineWorkbook.from_filelike(stream).sheet_names
+
+
 def _load(content: bytes, file: str, wanted: str | None) -> tuple[Grid, Markup, str]:
     """A sheet's cells and markup, and which sheet it is if that was our choice."""
     book = CalamineWorkbook.from_filelike(BytesIO(content))

@@ -6,7 +6,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from leastwise.analysis.paths import descended, milestones
+from leastwise.analysis.paths import milestones
 from leastwise.errors import LeastwiseError
 from leastwise.output import StrPath, atomic, refuse_to_overwrite
 from leastwise.views.figures import canvas, diagnostics, fitted, solvers
@@ -32,6 +32,8 @@ _PANELS = {
     "compare": solvers.compare,
 }
 KINDS = tuple(_PANELS)
+#: Those that draw a run of descent.
+OF_DESCENT = ("learning", "descent")
 
 
 def plot(scene: Scene, kind: str, ax: Any = None, path: StrPath | None = None) -> Figure:
@@ -48,9 +50,7 @@ def plot(scene: Scene, kind: str, ax: Any = None, path: StrPath | None = None) -
     figure = axes[0].get_figure(root=True)
     assert figure is not None
     if path is not None and form == "gif":
-        positions = milestones(
-            descended(scene.original)[1], 30 if len(panels) <= 4 else 12
-        ).tolist()
+        positions = milestones(scene.trial.run, 30 if len(panels) <= 4 else 12).tolist()
         with atomic(path, inputs) as scratch:
             scratch.write_bytes(canvas.animated(figure, list(filter(None, rewinds)), positions))
     elif path is not None:

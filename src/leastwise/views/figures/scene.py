@@ -13,6 +13,7 @@ from matplotlib.axes import Axes
 from leastwise.analysis.cases import Surface
 from leastwise.analysis.disclosure import Disclosure
 from leastwise.analysis.inspection import Inspection, inspection
+from leastwise.analysis.paths import Trial, tried
 from leastwise.analysis.points import Points, points
 from leastwise.analysis.sample import sample
 from leastwise.engines.dataset import Dataset
@@ -21,6 +22,7 @@ from leastwise.inference.entered import Case, predict_case
 from leastwise.model.opening import open_fitted_rows
 from leastwise.model.result import Result
 from leastwise.passes.passes import Passes
+from leastwise.spec.descent import GradientDescent
 from leastwise.spec.values import checked_level
 from leastwise.wording import counted
 
@@ -56,6 +58,7 @@ class Scene:
         level: float,
         reveal: bool,
         seen: Inspection | None = None,
+        solver: GradientDescent | None = None,
     ) -> None:
         if predict is not None and not isinstance(predict, Mapping):
             raise LeastwiseError('predict takes one value for each predictor, as {"Years": 12}.')
@@ -67,8 +70,14 @@ class Scene:
         case = predict_case(self.fit, predict, level) if predict else None
         self.case_withheld = bool(case and not self.shown.allows(self.shown.values_of(case)).all())
         self.case: Case | None = None if self.case_withheld else case
+        self._solver = solver
         if seen is not None:
             self.inspection = seen
+
+    @cached_property
+    def trial(self) -> Trial:
+        """The run of descent to draw."""
+        return tried(self.fit, self._solver)
 
     @cached_property
     def inspection(self) -> Inspection:

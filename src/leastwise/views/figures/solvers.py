@@ -14,7 +14,6 @@ from leastwise.analysis.cases import Surface, numeric_predictors, with_coefficie
 from leastwise.core.dd import Array
 from leastwise.estimators.descent import Descent
 from leastwise.model.result import Result
-from leastwise.spec.descent import GradientDescent
 from leastwise.views.figures import fitted, style
 from leastwise.views.figures.scene import MOST_PANELS, Panel, Rewind, Scene, first_of, joined
 from leastwise.wording import counted, figure
@@ -35,20 +34,19 @@ _MARKS: list[dict[str, Any]] = [
 
 
 def learning(scene: Scene) -> list[Panel]:
-    solver, run = paths.descended(scene.fit)
-    return [Panel(partial(_learning, scene.fit, solver, run), "Loss by step")]
+    return [Panel(partial(_learning, scene.fit, scene.trial), "Loss by step")]
 
 
 def descent(scene: Scene) -> list[Panel]:
     """A line's start, end and path over the loss; for more, each coefficient by step."""
-    fit, (solver, run) = scene.fit, paths.descended(scene.fit)
+    fit, run = scene.fit, scene.trial.run
     panels = []
     withheld = scene.shown.withheld_terms
     if (name := _only_number(fit)) is not None and not withheld:
-        panels.append(Panel(partial(_lines, scene, name, solver, run), "The first and last line"))
+        panels.append(Panel(partial(_lines, scene, name, scene.trial), "The first and last line"))
     if panels and len(fit.coding.names) == 2 == fit.rank:
         return [*panels, Panel(partial(_contours, fit, run), "The path over the loss")]
-    remark = joined(_how(solver, run), first_of(len(fit.coding.names), "terms"))
+    remark = joined(_how(scene.trial), first_of(len(fit.coding.names), "terms"))
     return panels + [
         Panel(partial(_coefficient, name, index, run, "" if index else remark), f"{name} by step")
         for index, name in enumerate(fit.coding.names[:MOST_PANELS])
@@ -65,10 +63,12 @@ def _only_number(fit: Result) -> str | None:
     return names[0] if len(names) == len(fit.design.predictors) == 1 else None
 
 
-def _how(solver: GradientDescent, run: Descent) -> str:
-    rate = solver.learning_rate
+def _how(trial: paths.Trial) -> str:
+    rate, run = trial.solver.learning_rate, trial.run
     steps = counted(run.iterations, "step")
     how = f"{steps}, scaled automatically" if rate is None else f"{steps} at a rate of {rate:g}"
+    if trial.diverges:
+        return f"{how}; diverging, as any rate over {trial.largest_stable:g} does"
     return how if run.distance < 1e-3 else f"{how}; not converged"
 
 
@@ -90,7 +90,8 @@ def _step_axis(ax: Axes, run: Descent) -> None:
         ax.xaxis.set_major_locator(ticker.MaxNLocator(6, integer=True))
 
 
-def _learning(fit: Result, solver: GradientDescent, run: Descent, ax: Axes) -> None:
+def _learning(fit: Result, trial: paths.Trial, ax: Axes) -> None:
+    solver, run = trial.solver, trial.run
     (drawn, marker), least = _drawn(run), paths.least_loss(fit, solver, run)
     losses = run.losses[drawn]
     (line,) = ax.plot(run.steps[drawn], losses, marker=marker, color=style.BLUE, linewidth=2)
@@ -102,13 +103,13 @@ def _learning(fit: Result, solver: GradientDescent, run: Descent, ax: Axes) -> N
         style.log_ticks(ax.yaxis, least, losses.max())
     style.number_axis(ax.yaxis, f"Loss ({name}{', log scale' * bool(logged)})")
     _step_axis(ax, run)
-    style.dress(ax, f"Learning {fit.target}", _how(solver, run))
+    style.dress(ax, f"Learning {fit.target}", _how(trial))
     ends = f"{figure(run.initial_loss, 4)} to {figure(run.final_loss, 4)}"
     style.legend(ax, [(line, f"Descent: {ends}"), (floor, f"Exact fit: {figure(least, 4)}")])
 
 
-def _lines(scene: Scene, name: str, solver: GradientDescent, run: Descent, ax: Axes) -> Rewind:
-    grid = fitted.line_grid(scene, name)
+def _lines(scene: Scene, name: str, trial: paths.Trial, ax: Axes) -> Rewind:
+    run, grid = trial.run, fitted.line_grid(scene, name)
 
     def heights(position: int) -> Array:
         moved = with_coefficients(scene.fit, run.coefficients[position])
@@ -118,7 +119,7 @@ def _lines(scene: Scene, name: str, solver: GradientDescent, run: Descent, ax: A
     (first,) = ax.plot(grid, heights(0), "--", color=style.GREY, linewidth=1.5)
     (last,) = ax.plot(grid, heights(-1), color=style.VERMILION, linewidth=2, zorder=4)
     fitted.name_axes(ax, scene, name)
-    style.dress(ax, "The line, from start to finish", _how(solver, run))
+    style.dress(ax, "The line, from start to finish", _how(trial))
     style.legend(ax, [(first, "Start"), (last, f"After {counted(run.iterations, 'step')}")])
 
     def rewind(position: int) -> None:

@@ -15,12 +15,18 @@ STAFF = {
     "Team": ["Sales"] * 4 + ["Support"] * 4 + ["Legal"],
     "Pay": [41, 47, 49, 55, 38, 44, 46, 54, 90],
 }
+DAYS = {"Day": ["2021-01-05", "2021-03-20", "2021-06-01", "2021-09-14"], "y": [1, 3, 2, 5]}
 
 
 def client_of(fit, **options):
     from leastwise.web import create_app
 
     return TestClient(create_app(fit, **options), base_url="http://127.0.0.1:8000")
+
+
+def screen(client, **case):
+    model = re.search(r'"model": "(\w+)"', client.get("/").text)[1]
+    return unescape(client.post("/screen", json={"model": model, "case": case}).text)
 
 
 @pytest.fixture(scope="module")
@@ -48,7 +54,7 @@ def test_a_small_level_is_treated_as_one_never_seen(client):
 def test_12_in_a_field_marked_percent_is_12_percent_but_the_endpoint_asks():
     client = client_of(lw.fit({"Rise": ["4%", "8%", "16%", "20%"], "y": [1, 2, 4, 5]}))
     for typed in ("12", "12%"):
-        assert client.post("/answer", json={"Rise": typed}).json()["estimate"] == pytest.approx(3)
+        assert "For Rise = 12%, the estimated y is 3." in screen(client, Rise=typed)
     assert "12% or 0.12" in client.post("/predict", json={"Rise": 12}).json()["error"]
 
 
@@ -91,9 +97,38 @@ def test_the_starting_values_are_read_back_in_the_files_own_conventions(tmp_path
     ]
     (tmp_path / "d.csv").write_text("\n".join(["Day;Size;Rate;Band;Cost", *rows]), "utf-8")
     client = client_of(lw.fit(tmp_path / "d.csv", "Cost ~ Day + Size + Rate + C(Band)"))
-    starts = dict(re.findall(r'data-name="(\w+)" value="([^"]*)"', unescape(client.get("/").text)))
-    reply = client.post("/predict", json=starts | {"Band": "1.5"}).json()
-    assert "Day = 2021-02-20, Size = 2.2, Rate = 2.4% and Band = 1.5" in reply["sentence"]
+    assert "Day = 2021-02-20, Size = 2,2, Rate = 2,4% and Band = 1.5" in screen(client, Band="1.5")
+    assert "reads two ways, day or month first" in screen(client_of(lw.fit(DAYS)), Day="03/04/2021")
+
+
+def test_an_answer_from_a_file_with_decimal_commas_can_be_typed_back(tmp_path):
+    rows = [f"{n}.000,50 €;{n}.000,50 €" for n in (50, 54, 58, 70)]
+    (tmp_path / "d.csv").write_text("\n".join(["Old;New", *rows]), "utf-8")
+    client = client_of(lw.fit(tmp_path / "d.csv"))
+    first = client.post("/predict", json={"Old": "58000"}).json()
+    again = client.post("/predict", json={"Old": first["headline"]}).json()
+    assert again["estimate"] == first["estimate"] == pytest.approx(58_000)
+
+
+def test_the_ends_that_a_hint_gives_are_inside_the_data():
+    client = client_of(lw.fit({"x": [1 / 3, 0.5, 0.6, 2 / 3], "y": [1, 3, 2, 5]}))
+    ends = re.search(r"runs from (\S+) to (\S+)\.", screen(client)).groups()
+    assert ends == ("0.333334", "0.666666")
+    assert not any("extrapolation" in screen(client, x=end) for end in ends)
+
+
+def test_a_list_of_amounts_keeps_their_units():
+    columns = {"Time": ["50%", "100%"] * 6, "Grant": ["$1,000"] * 6 + ["$2,500"] * 6}
+    fit = lw.fit(columns | {"y": [*range(12)]}, "y ~ C(Time) + C(Grant)")
+    page = screen(client_of(fit), Time="0.5", Grant="2500")
+    assert re.findall(r">([^<]*)</option>", page)[:4] == ["50%", "100%", "$1,000", "$2,500"]
+    assert "For Time = 50% and Grant = $2,500" in page
+
+
+def test_a_predictor_that_the_fit_dropped_says_that_it_does_nothing():
+    fit = lw.fit({"a": [1, 2, 3, 5], "b": [2, 4, 6, 10], "y": [1, 3, 2, 5]})
+    hints = re.findall(r'-hint">([^<]*)', screen(client_of(fit)))
+    assert ["does not change the estimate" in hint for hint in hints] == [False, True]
 
 
 def test_a_busy_port_is_an_error_that_names_the_option():
