@@ -3,9 +3,12 @@
 import numpy as np
 import polars as pl
 import pytest
+from hypothesis import given, settings
+from hypothesis.extra.numpy import arrays
 
 import leastwise as lw
 from leastwise.analysis.disclosure import Disclosure
+from leastwise.core.bridges import settled_cells
 from leastwise.inference.small_groups import small_groups
 
 ROWS = pl.select(Years=pl.int_range(40) % 11, Team=pl.Series(["Desk", "Field"] * 20)).with_columns(
@@ -70,6 +73,26 @@ def test_another_target_is_saved_with_a_word_on_what_it_shows(tmp_path):
     with pytest.warns(UserWarning, match="Years can be worked out for the rows of Title = Chief"):
         lw.fit(ROWS, "Years ~ Title").save(tmp_path / "model.json")
     assert lw.load(tmp_path / "model.json").n == 40
+
+
+def test_a_row_that_two_categories_single_out_between_them_is_a_small_group():
+    """Each team has titles of its own, and one manager."""
+    teams = [team for team in "ABC" for _ in range(5)]
+    titles = ["Manager" if row % 5 == 0 else f"{team} staff" for row, team in enumerate(teams)]
+    rows = {"Team": teams, "Title": titles, "Salary": np.arange(15) ** 2}
+    fit = lw.fit(rows, "Salary ~ Title + Team")._result
+    assert [*map(str, small_groups(fit))] == [f"Team = {t} with Title = Manager" for t in "ABC"]
+    assert Disclosure(fit).withheld_terms == set(fit.coefficients)
+
+
+@settings(max_examples=40, deadline=None, derandomize=True)
+@given(arrays(bool, (4, 5)), arrays(bool, (4, 5)))
+def test_a_cell_is_settled_by_the_totals_just_when_its_leverage_is_one(filled, asked):
+    rows, columns = np.nonzero(filled)
+    design = np.hstack([np.eye(4)[rows], np.eye(5)[columns]])
+    expected = np.zeros_like(filled)
+    expected[filled] = np.diag(design @ np.linalg.pinv(design)) > 0.99
+    assert np.array_equal(settled_cells(filled, filled & asked), expected & asked)
 
 
 def test_large_groups_are_no_cause():

@@ -62,18 +62,19 @@ class Disclosure:
             name: [index for index, level in enumerate(levels) if level.rows >= self.fewest]
             for name, levels in fit.coding.levels.items()
         }
-        #: Where one value of a two-valued column, alone or within a level, is withheld.
-        self._by_value = [] if reveal else [g for g in thin_groupings(fit) if g.column is not None]
+        #: The small groups that have no indicator: marked by a number, or left by subtraction.
+        thin = [] if reveal else thin_groupings(fit)
+        self._indirect = [g for g in thin if g.column is not None or g.factors not in self._counts]
         self._whole = bool(withheld(fit.n, reveal))
         self.fit = _rebased(fit, self._safe_baselines(fit)) if self.small else fit
 
     def allows(self, cases: Cases) -> Array:
         """Which cases fall in no withheld level or cell."""
         allowed = np.full(max(map(np.size, cases.values()), default=1), not self._whole)
-        if self._by_value:
+        if self._indirect:
             with np.errstate(all="ignore"):
                 rows = case_rows(self.fit.coding, {**self.commonest, **cases})
-            for grouping in self._by_value:
+            for grouping in self._indirect:
                 allowed &= ~withheld(grouping.like_rows(self.fit, rows))
         for factors, small in self.small.items():
             allowed &= ~small[tuple(np.asarray(cases[name], np.intp) for name in factors)]
@@ -93,7 +94,7 @@ class Disclosure:
         names = {at: name for name, at in self.fit.design.layout.raw.items()}
         return {
             names[each.column]: each.values[int(np.argmax(each.counts))]
-            for each in self._by_value
+            for each in self._indirect
             if each.column in names and not each.factors
         }
 
@@ -130,7 +131,7 @@ class Disclosure:
     @cached_property
     def withheld_terms(self) -> set[str]:
         """The coefficients from which a withheld level's values could be worked out."""
-        coding, names = self.fit.coding, self._through_values()
+        coding, names = self.fit.coding, self._indirect_terms()
         if any(name in factors for name in coding.design.summed for factors in self.small):
             return set(coding.names)
         parts = coding.design.layout.parts
@@ -149,14 +150,14 @@ class Disclosure:
             if any(coding.levels[name][at].rows < self.fewest for name, at in column.levels)
         }
 
-    def _through_values(self) -> set[str]:
-        """The coefficients that give away a small group that a two-valued column marks."""
+    def _indirect_terms(self) -> set[str]:
+        """The coefficients that give away a small group which has no indicator."""
         design, coding = self.fit.design, self.fit.coding
         reads = [set(term_variables(term)) for term in design.terms]
         terms: set[int] = set(range(-1, len(reads))) if self._whole else set()
-        for grouping in self._by_value:
-            columns = _read_by(self.fit, grouping)
-            own = [at for at, read in enumerate(reads) if read >= columns]
+        for grouping in self._indirect:
+            marks = _marks(self.fit, grouping)
+            own = [at for at, read in enumerate(reads) if any(read >= mark for mark in marks)]
             terms.update(own)
             if not _is_indicator(grouping):  # Other terms may be measured against the group.
                 around = set().union(*(reads[at] for at in own))
@@ -188,7 +189,7 @@ class Disclosure:
     def notes(self) -> list[Problem]:
         """The fit's notes, reworded where they could name a withheld term or quote its value."""
         notes = all_notes(self.fit)
-        if not (self.small or self._by_value):
+        if not (self.small or self._indirect):
             return notes
         reworded = (Problem(note.code, _WITHOUT_TERMS.get(note.code, note)) for note in notes)
         return list(dict.fromkeys(reworded))
@@ -200,8 +201,9 @@ class Disclosure:
             n for n, all_ in self.fit.coding.levels.items() if len(all_) > len(self.levels[n])
         ]
         what = [f"levels of {listing(singles)}"] if singles else []
-        what += [f"combinations of {listing(factors)}" for factors in self.small if factors[1:]]
-        values = dict.fromkeys(self.fit.design.layout.name(g.column or 0) for g in self._by_value)
+        crossed = [*self.small, *(g.factors for g in self._indirect if g.column is None)]
+        what += [f"combinations of {listing(factors)}" for factors in crossed if factors[1:]]
+        values = {self.fit.design.layout.name(g.column): g for g in self._indirect if g.column}
         what += [f"values of {listing([*values])}"] * bool(values) + ["a fit"] * self._whole
         if not what:
             return ""
@@ -266,9 +268,12 @@ class Disclosure:
         return baselines
 
 
-def _read_by(fit: Result, grouping: Grouping) -> set[str]:
-    monomial = fit.design.layout.monomials[grouping.column or 0]
-    return {name for expression, _ in monomial for name in variables(expression)}
+def _marks(fit: Result, grouping: Grouping) -> list[set[str]]:
+    """A term bears on the group if it reads all the columns of any of these."""
+    if grouping.column is None:
+        return [{name} for name in grouping.factors]
+    monomial = fit.design.layout.monomials[grouping.column]
+    return [{name for expression, _ in monomial for name in variables(expression)}]
 
 
 def _is_indicator(grouping: Grouping) -> bool:

@@ -1,18 +1,21 @@
 """Groups of one or two rows, whose estimates rest on little and give those rows away.
 
-A group is whatever the model can tell apart: a level, a cell of an interaction, or one value of a
-numeric column that has only two, as a 0/1 column does.
+A group is whatever the model can tell apart: a level, a cell of an interaction, a cell that the
+levels' totals settle, or one value of a numeric column that has only two, as a 0/1 column does.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 
+from leastwise.core.bridges import settled_cells
 from leastwise.core.dd import Array
+from leastwise.core.moments import joint_factors
 from leastwise.covariances.clustered import Clustered
 from leastwise.design.expressions import variables
 from leastwise.design.pay_names import is_pay
@@ -94,7 +97,29 @@ def thin_groupings(fit: Result) -> list[Grouping]:
                 highs = _rows_at_high(fit, index, slot, *two[column])
                 split = np.stack([counts - highs, highs], axis=-1)
                 found.append(Grouping(part.factors, split, column, two[column]))
+    found += _by_subtraction(fit)
     return [grouping for grouping in found if withheld(grouping.counts).any()]
+
+
+def _by_subtraction(fit: Result) -> Iterator[Grouping]:
+    """Cells of two categories that do not interact, but whose totals settle them.
+
+    So it is with a department's one manager, if its other titles are all its own.
+    """
+    parts, counts = fit.design.layout.parts, fit.moments.counts
+    mains = [at for at, part in enumerate(parts) if len(part.factors) == 1 and 0 in part.columns]
+    for i, j in combinations(mains, 2):
+        factors = tuple(joint_factors(parts, (i, j)))
+        if any({*factors} <= {*part.factors} for part in parts):
+            continue
+        weight = fit.moments.tables[i, j].hi[
+            0, ..., parts[i].columns.index(0), parts[j].columns.index(0)
+        ]
+        cells = np.maximum(np.round(weight / fit.mean_weight), weight > 0).astype(np.int64)
+        down, across = (counts[at][0] for at in sorted((i, j), key=lambda at: parts[at].factors))
+        thin = withheld(cells) & ~withheld(down)[:, None] & ~withheld(across)
+        if thin.any():
+            yield Grouping(factors, np.where(settled_cells(cells > 0, thin), cells, fit.n))
 
 
 def small_groups(fit: Result) -> list[SmallGroup]:
