@@ -46,14 +46,14 @@ def loss(plane, points, quantile):
 @given(
     st.integers(0, 1000),
     st.sampled_from(list(TARGETS)),
-    st.sampled_from([0.02, 0.25, 0.5, 0.9]),
+    st.sampled_from([0.02, 0.25, 0.5, 0.999]),
     st.booleans(),
     st.booleans(),
 )
 def test_the_loss_is_the_least_that_a_linear_program_finds(seed, kind, quantile, whole, weighted):
     rng = np.random.default_rng(seed)
     X = rng.integers(0, 3, (80, 3)) * 1.0 if whole else rng.normal(size=(80, 3))
-    weights = np.exp(rng.normal(size=80)) if weighted else None
+    weights = np.exp(3 * rng.normal(size=80)) if weighted else None
     points, axes, start = problem(X, TARGETS[kind](rng, X), weights)
     gains, rows = points.weights * points.target, points.weights * points.terms
     least = -linprog(-gains, A_eq=rows, b_eq=np.zeros(4), bounds=(quantile - 1, quantile)).fun

@@ -167,3 +167,9 @@ def test_what_needs_moments_to_be_enough_is_refused(rows):
     ]:
         with pytest.raises(lw.LeastwiseError, match=words):
             refused()
+
+
+def test_powers_too_high_for_float64_are_refused(rows):
+    assert lw.fit(rows, "y ~ poly(a, 8)", quantile=0.5).rank == 9
+    with pytest.raises(lw.LeastwiseError, match="overlap too nearly"):
+        lw.fit(rows, "y ~ poly(a, 20)", quantile=0.5)

@@ -9,7 +9,14 @@ from math import sqrt
 import numpy as np
 
 from leastwise.core.dd import Array
-from leastwise.core.quantile.points import Axes, Plane, Points, lengths, uniform
+from leastwise.core.quantile.points import (
+    Axes,
+    Plane,
+    Points,
+    lengths,
+    too_nearly_dependent,
+    uniform,
+)
 from leastwise.core.quantile.search import Search
 from leastwise.core.quantile.sieve import Sieve, Sifted
 from leastwise.core.solution import Solution
@@ -23,6 +30,7 @@ from leastwise.passes.steps import Question, Step
 
 #: A column this many standard deviations from zero is shifted to its mean, which rounds nothing.
 _FAR = 8
+_MOST_CONDITION = 1e11
 # The rows near the plane are held whole, and there are some hundreds of them for each term.
 MOST_TERMS, MOST_CELLS = 500, 20_000_000
 
@@ -44,6 +52,8 @@ class Terms:
         self._image = Projection(fit.coding, self.shifts[:-1], picks, picks[0])
         factor = self._shifted(self.near.factor, self.near.centre_row)
         self.axes = Axes(sqrt(self.weight) * factor[:, self.kept].T)
+        if self.axes.condition > _MOST_CONDITION:
+            raise too_nearly_dependent()
         self.start = self._shifted(self.near.coefficients, self.near.centre_value - self.shifts[-1])
 
     def _shifted(self, matrix: Array, at_centre: Array) -> Array:

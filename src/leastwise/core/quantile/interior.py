@@ -13,7 +13,8 @@ from leastwise.core.dd import Array
 
 _MOST_STEPS = 60
 _SHORT_OF_BOUNDARY = 0.9995
-_UNDECIDED = 0.02
+#: A row is undecided until the product of its shares falls to this much of what it was.
+_UNDECIDED = 0.05
 
 
 class _Step(NamedTuple):
@@ -33,12 +34,9 @@ class _Iterate:
     def __init__(self, rows: Array, residuals: Array, quantile: float) -> None:
         self.rows, self.plane = rows, np.zeros(len(rows))
         self.balance = (1 - quantile) * rows.sum(axis=1)
-        # Starting on the central path, though unbalanced, keeps far rows from slowing the steps.
-        larger = (np.abs(residuals) + np.hypot(residuals, 2)) / 2
-        both = 1 + np.array([larger, 1 / larger])
-        self.parts = np.where(residuals < 0, both, both[::-1])
-        self.shares = 1 / self.parts
-        self.imbalance = 1.0
+        self.shares = np.outer([1 - quantile, quantile], np.ones(len(residuals)))
+        self.parts = 1 + np.maximum([-residuals, residuals], 0)
+        self.doubt = _UNDECIDED * quantile * (1 - quantile)
 
     def advance(self) -> None:
         ratios = self.parts / self.shares
@@ -58,7 +56,6 @@ class _Iterate:
         self.plane += step.plane_length * step.plane
         self.parts += step.plane_length * step.parts
         self.shares += step.share_length * step.shares
-        self.imbalance *= 1 - step.share_length
 
     def _step(self, wish: Array, ratios: Array, ease: Array, normal: Array, lack: Array) -> _Step:
         """Newton's step, where `wish` is how the parts would change if the shares did not."""
@@ -70,8 +67,8 @@ class _Iterate:
         return _Step(plane, shares, parts, _room(self.shares, shares), _room(self.parts, parts))
 
     def has_settled(self) -> bool:
-        undecided = np.count_nonzero(self.shares[0] * self.shares[1] > _UNDECIDED)
-        return self.imbalance * self.rows.shape[1] < 0.1 and bool(undecided <= len(self.rows))
+        undecided = np.count_nonzero(self.shares[0] * self.shares[1] > self.doubt)
+        return bool(undecided <= len(self.rows))
 
 
 def _room(values: Array, changes: Array) -> float:

@@ -10,6 +10,18 @@ import numpy as np
 
 from leastwise.core.dd import Array
 from leastwise.core.folds import scrambled
+from leastwise.errors import LeastwiseError
+
+#: More than any plane's fuzz, in roundings, so that a row which was taken as a tie is never wrong.
+SLACK = 4096
+
+
+def too_nearly_dependent() -> LeastwiseError:
+    return LeastwiseError(
+        "The predictors overlap too nearly for their quantile to be found in float64. "
+        "Use fewer of them, or a spline such as ns(x, 8) in place of high powers.",
+        code="not_optimal",
+    )
 
 
 def uniform(numbers: Array) -> Array:
@@ -72,6 +84,11 @@ class Axes:
         """The most that each term can be in a row of length 1."""
         spans: Array = np.linalg.norm(self.inverse, axis=1)
         return spans
+
+    @property
+    def condition(self) -> float:
+        """About how much a row's coordinates magnify the rounding of its terms."""
+        return float(np.abs(self.matrix * self.spans).max())
 
     def coordinates(self, points: Points) -> Array:
         coordinates: Array = self.matrix @ points.terms

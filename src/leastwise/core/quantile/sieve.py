@@ -14,11 +14,9 @@ from math import inf
 import numpy as np
 
 from leastwise.core.dd import Array
-from leastwise.core.quantile.points import Axes, Plane, Points, joined, lengths, uniform
+from leastwise.core.quantile.points import SLACK, Axes, Plane, Points, joined, lengths, uniform
 
 _INFINITELY_SMALL = 1e-200
-#: More than any plane's fuzz, in roundings, so that a row which was taken as a tie is never wrong.
-_SLACK = 4096
 
 
 def offsets(plane: Plane, points: Points, sizes: Array) -> Array:
@@ -114,7 +112,7 @@ class Sieve:
             sides &= [found < band.low, found > band.high]
         for plane in self.tried:
             found, before = plane.residuals(points) / sizes, np.count_nonzero(sides)
-            slack = _SLACK * self.axes.rounding(plane.coefficients)
+            slack = SLACK * self.axes.rounding(plane.coefficients)
             sides &= [found <= slack, found >= -slack]
             wrong = int(before - np.count_nonzero(sides))
         return sides, wrong

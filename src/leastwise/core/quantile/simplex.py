@@ -11,7 +11,7 @@ import numpy as np
 from leastwise.core import precise
 from leastwise.core.dd import DD, Array
 from leastwise.core.quantile.interior import approach
-from leastwise.core.quantile.points import Axes, Plane, Points, lengths
+from leastwise.core.quantile.points import SLACK, Axes, Plane, Points, lengths, too_nearly_dependent
 
 _EPSILON = 2.0**-52
 #: The size of the nudges for the interior-point method, beside a typical residual.
@@ -19,6 +19,7 @@ _NUDGE = 1e-6
 #: A row that moves by less than this along an edge, for its length, is parallel to the edge.
 _PARALLEL = 1e-10
 _MOST_AMPLIFICATION = 1e3
+_MOST_WALKS = 5
 
 
 def solve_directly(points: Points, axes: Axes, quantile: float, start: Array) -> Plane:
@@ -29,11 +30,19 @@ def solve_directly(points: Points, axes: Axes, quantile: float, start: Array) ->
     typical = _typical(residuals)
     nudged = residuals + _NUDGE * typical * points.nudges
     move = approach(rows, nudged * points.weights, quantile, typical * _typical(points.weights))
-    walk = _Walk(points, axes, coordinates, quantile)
-    walk.start(start + move @ axes.matrix, nudged - move @ coordinates)
-    while walk.improve():
-        pass
-    return walk.plane()
+    near, misses = start + move @ axes.matrix, nudged - move @ coordinates
+    for _ in range(_MOST_WALKS):
+        walk = _Walk(points, axes, coordinates, quantile)
+        walk.start(near, misses)
+        while walk.improve():
+            pass
+        plane = walk.plane()
+        # The walk's residuals are running sums, which a long way can leave off the true ones.
+        near, misses = plane.coefficients, plane.residuals(points)
+        off = np.where(walk.above, -misses, misses) / walk.lengths
+        if (off <= SLACK * axes.rounding(near)).all():
+            return plane
+    raise too_nearly_dependent()
 
 
 def _typical(values: Array) -> float:
