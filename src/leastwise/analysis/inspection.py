@@ -2,33 +2,42 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from leastwise.analysis.sample import Foremost, highest, sampled
+from leastwise.analysis.neighbours import Neighbours
+from leastwise.analysis.sample import Foremost, sampled
+from leastwise.analysis.suspects import foremost, influence
 from leastwise.core.dd import Array
+from leastwise.design.rows import Encoder
 from leastwise.passes.estimate import Estimate
-from leastwise.passes.scored import Scored
+from leastwise.passes.sample import Sample
+from leastwise.passes.scored import Scored, Scorer
 from leastwise.passes.steps import Question, Step
 
 _MOST_CURVES = 50
-_INFLUENTIAL_KEPT = 5
 
 
 @dataclass(frozen=True)
 class Inspection:
-    """`curves` has a column for the square and one for the cube of each of `curve_names`.
+    """`influential` and `worst` are the rows that move the fit most, and that it misses most.
 
-    Its rows are that column's products with the residual, itself, and the orthonormal basis.
+    `curves` has a column for the square and one for the cube of each of `curve_names`. Its rows are
+    that column's products with the residual, itself, and the orthonormal basis. It is empty unless
+    the inspection is `whole`, that is, of every row.
     """
 
     sample: Foremost
     influential: Foremost
+    worst: Foremost
+    neighbours: Neighbours
     curves: Array
+    whole: bool = True
 
     def __add__(self, other: Inspection) -> Inspection:
-        return Inspection(*(mine + vars(other)[name] for name, mine in vars(self).items()))
+        parts = (name for name in vars(self) if name != "whole")
+        return Inspection(*(vars(self)[name] + vars(other)[name] for name in parts))
 
 
 def curve_names(fit: Estimate) -> list[str]:
@@ -37,18 +46,42 @@ def curve_names(fit: Estimate) -> list[str]:
 
 
 def inspection(fit: Estimate) -> Question[Inspection]:
-    def step(scored: Scored) -> Inspection:
-        return Inspection(sampled(scored), _influential(scored), _curves(scored))
-
-    return (yield from Step(fit, step))
+    return (yield from Step(fit, _inspected))
 
 
-def _influential(scored: Scored) -> Foremost:
-    distance = np.nan_to_num(scored.cooks_distance)
-    chosen = highest(distance, _INFLUENTIAL_KEPT)
-    places = [scored.rows.block.where(row) for row in scored.rows.positions[chosen, None]]
-    arrays = {name: getattr(scored, name)[chosen] for name in ("studentised", "leverage")}
-    return Foremost(_INFLUENTIAL_KEPT, distance[chosen], arrays | {"where": np.array(places, str)})
+def inspection_of_sample(fit: Estimate, sample: Sample) -> Inspection:
+    """With no read: from the first pass's sample, and each column's extreme rows."""
+    picked = sample.with_extremes
+    scored = Scorer(fit)(Encoder(fit.design)(picked.block))
+    places = [picked.origin(row).where(np.zeros(1, np.intp)) for row in range(picked.block.height)]
+    if sample.rows.block.height == fit.n:
+        return _inspected(scored, places)
+    uniform = scored.take(np.flatnonzero(scored.rows.positions < sample.rows.block.height))
+    return replace(
+        _inspected(scored, places, curves=False),
+        sample=sampled(uniform),
+        neighbours=Neighbours.of(uniform),
+        whole=False,
+    )
+
+
+def standardised(fit: Estimate, residual: Array, weights: Array, spare: Array) -> Array:
+    """Residuals that would all have one spread, if the errors had; NaN for a row that is alone."""
+    spare = spare if fit.has_leverage else np.full(len(spare), fit.df_residual / fit.n)
+    errors: Array = residual * np.sqrt(weights / np.where(spare > 0, spare, np.nan))
+    return errors
+
+
+def _inspected(scored: Scored, places: list[str] | None = None, curves: bool = True) -> Inspection:
+    fit = scored.fit
+    errors = standardised(fit, scored.residual, scored.weights, scored.spare)
+    return Inspection(
+        sampled(scored),
+        foremost(scored, influence(scored), places),
+        foremost(scored, np.abs(np.nan_to_num(errors)), places),
+        Neighbours.of(scored),
+        _curves(scored) if curves and fit.sigma else np.empty(0),
+    )
 
 
 def _curves(scored: Scored) -> Array:

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -44,24 +45,48 @@ class Outlier:
     p_value: float
 
 
-def outliers(fit: Result, dataset: Dataset, id: str | None, chance: float) -> list[Outlier]:
+@dataclass(frozen=True)
+class Untested:
+    """A fitted row that the others cannot predict, such as the only one of its level."""
+
+    id: str | None
+    line: int
+    where: str
+    actual: float
+
+
+def outliers(
+    fit: Result, dataset: Dataset, id: str | None, chance: float
+) -> tuple[list[Outlier], list[Untested]]:
     """`chance` bounds the probability of listing any row when all are ordinary."""
-    if not fit.rss:
-        return []
-    search, size = _Search(fit, chance), len(fit.solution.kept)
+    search, size, keep = _Search(fit, chance), len(fit.solution.kept), [id] if id else []
     shift, inverse, aside = np.zeros(size), np.eye(size), frozenset[tuple[str, int]]()
     for _ in range(_MOST_PASSES):
         step = _Candidates(shift, aside, id)
-        rows, rss = Passes(dataset).ask(Step(fit, step, step.merge, [id] if id else []))
-        leverage = np.einsum("ij,ij->j", inverse @ rows["z"], rows["z"])
-        start = _Refit(rows["z"], rows["aside"], rows["error"], leverage, shift, inverse, rss)
+        steps = Step(fit, step, step.merge, keep), Step(fit, partial(_untested, id), keep=keep)
+        (rows, rss), untested = Passes(dataset).fold(*steps)
+        if not fit.rss:
+            return [], untested
+        z, least = rows["z"], np.minimum(rows["spare"] / 2, 1 - LEVERAGE_ONE)
+        spare = rows["spare"] - np.einsum("ij,ij->j", (inverse - np.eye(size)) @ z, z)
+        start = _Refit(z, least, rows["aside"], rows["error"], spare, shift, inverse, rss)
         refit = search.from_start(start)
         saw_all = fit.n <= _CANDIDATES and refit.rss > _CANCELLED * rss
         if refit is start or saw_all:
             break
         shift, inverse = refit.shift, refit.inverse
         aside = frozenset(zip(rows["file"][refit.aside], rows["line"][refit.aside], strict=True))
-    return list(search.confirmed(rows, refit, named=id is not None))
+    return list(search.confirmed(rows, refit, named=id is not None)), untested
+
+
+def _untested(id: str | None, scored: Scored) -> list[Untested]:
+    """There are no more of them than terms."""
+    alone, block = np.flatnonzero(scored.spare == 0), scored.rows.block
+    positions = scored.rows.positions[alone]
+    ids = row_names(block, positions, id) if id else [None] * len(alone)
+    places = [block.where(position) for position in positions[:, None]]
+    lines, values = block.lines(positions).tolist(), scored.actual[alone].tolist()
+    return list(map(Untested, ids, lines, places, values))
 
 
 @dataclass(frozen=True)
@@ -74,16 +99,20 @@ class _Candidates:
 
     def __call__(self, scored: Scored) -> tuple[Foremost, float]:
         block, positions, roots = scored.rows.block, scored.rows.positions, np.sqrt(scored.weights)
-        errors = (scored.residual - scored.along(self.shift)) * roots
+        # A far row's residual is too small to have its digits by subtraction.
+        exact = np.nan_to_num(scored.left_out_residual) * scored.spare
+        residual = np.where(scored.leverage < 1, scored.residual, exact)
+        errors = (residual - scored.along(self.shift)) * roots
         lines = block.lines(positions)
         aside = np.isin(lines, [line for file, line in self.aside if file == block.origin.file])
-        spare = np.where(scored.leverage < 1, 1 - scored.leverage, np.inf)
+        spare = np.where(scored.spare > 0, scored.spare, np.inf)
         priority = np.where(aside, np.inf, np.abs(errors) / np.sqrt(spare))
         chosen = highest(priority, _CANDIDATES)
         basis = [np.empty((len(self.shift), 0)), *(z for _, z in scored.take(chosen).bases())]
         arrays = {
             "z": np.hstack(basis) * roots[chosen],
             "error": errors[chosen],
+            "spare": scored.spare[chosen],
             "root": roots[chosen],
             "actual": scored.actual[chosen],
             "aside": aside[chosen],
@@ -104,32 +133,35 @@ class _Candidates:
 class _Refit:
     """The fit without the candidates marked `aside`, in the user's fit's orthonormal basis.
 
-    `z`, `errors` and `leverage` are the candidates', weighted. `shift` is how far the coefficients
-    have moved, and `inverse` is the inverse of the remaining rows' cross-products.
+    `z`, `errors` and `spare` (1 − leverage) are the candidates', weighted; a row can be judged
+    while its `spare` is over its `least`. `shift` is how far the coefficients have moved, and
+    `inverse` is the inverse of the remaining rows' cross-products.
     """
 
     z: Array
+    least: Array
     aside: Array
     errors: Array
-    leverage: Array
+    spare: Array
     shift: Array
     inverse: Array
     rss: float
 
     def gains(self) -> Array:
         """How much setting each row aside would lower the RSS; −1 where it cannot be."""
-        free = ~self.aside & (self.leverage < LEVERAGE_ONE)
-        return np.where(free, self.errors**2 / np.where(free, 1 - self.leverage, 1), -1)
+        free = ~self.aside & (self.least > 0) & (self.spare > self.least)
+        return np.where(free, self.errors**2 / np.where(free, self.spare, 1), -1)
 
     def without(self, row: int) -> _Refit:
         """Sherman and Morrison's rank-one downdate."""
-        pull, spare = self.inverse @ self.z[:, row], 1 - self.leverage[row]
+        pull, spare = self.inverse @ self.z[:, row], self.spare[row]
         step, reach = self.errors[row] / spare, pull @ self.z
         return _Refit(
             self.z,
+            self.least,
             self.aside | (np.arange(len(self.aside)) == row),
             self.errors + step * reach,
-            self.leverage + reach**2 / spare,
+            self.spare - reach**2 / spare,
             self.shift - step * pull,
             self.inverse + np.outer(pull, pull) / spare,
             self.rss - step * self.errors[row],
@@ -164,7 +196,7 @@ class _Search:
         sigma = self._sigma(refit)
         for at in np.flatnonzero(refit.aside):
             error = float(refit.errors[at] / rows["root"][at])
-            spread = float(sigma * np.sqrt(1 + refit.leverage[at]) / rows["root"][at])
+            spread = float(sigma * np.sqrt(2 - refit.spare[at]) / rows["root"][at])
             if (p_value := self._p_value(error / spread, refit)) < self.chance:
                 line, file = int(rows["line"][at]), rows["file"][at]
                 where = f"{rows['noun'][at]} {line}" + f" of {file}" * bool(file)

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from math import log10
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from leastwise.analysis.outliers import FEWEST_DF, Outlier, outliers
+from leastwise.analysis.outliers import FEWEST_DF, Outlier, Untested, outliers
+from leastwise.analysis.suspects import power_of_ten
 from leastwise.design.expressions import describe
 from leastwise.design.selection import id_column
 from leastwise.design.terms import quoted
@@ -41,8 +41,11 @@ class UnusualRow:
 
 @dataclass(frozen=True)
 class UnusualRows:
+    """`untested` are the fitted rows that the others cannot predict; `tested` counts the rest."""
+
     typing_errors: list[UnusualRow]
     unusual: list[UnusualRow]
+    untested: list[Untested]
     tested: int
     level: float
     target: Column
@@ -53,6 +56,7 @@ class UnusualRows:
         lists: dict[str, list[Any]] = {
             "typing_errors": self.typing_errors,
             "unusual": self.unusual,
+            "untested": self.untested,
         }
         rows = {name: [dict(vars(row)) for row in each] for name, each in lists.items()}
         rows["notes"] = [note.to_dict() for note in self.notes]
@@ -70,12 +74,16 @@ def unusual(fit: Result, data: Any, id: str | None = None, level: float = 0.95) 
             "Unusual rows are judged against a least-squares fit with rows to spare. "
             "Use the exact solver, no ridge penalty, and fewer terms or more rows."
         )
-    found = outliers(fit, dataset, id, 1 - checked_level(level))
+    found, alone = outliers(fit, dataset, id, 1 - checked_level(level))
     rows = sorted((_in_units(one, fit.design.logged) for one in found), key=lambda row: -abs(row.t))
     typing_errors = [row for row in rows if row.factor is not None]
     others = [row for row in rows if row.factor is None]
     notes = _notes(fit, others)
-    return UnusualRows(typing_errors, others, fit.n, level, fit.design.response, id, notes)
+    untested = [replace(row, actual=_as_typed(row.actual, fit.design.logged)) for row in alone]
+    tested = fit.n - len(untested)
+    return UnusualRows(
+        typing_errors, others, untested, tested, level, fit.design.response, id, notes
+    )
 
 
 def _notes(fit: Result, listed: list[UnusualRow]) -> list[Problem]:
@@ -92,15 +100,15 @@ def _notes(fit: Result, listed: list[UnusualRow]) -> list[Problem]:
     return notes
 
 
+def _as_typed(actual: float, logged: bool) -> float:
+    """Fifteen digits undo the rounding of a trip through the log."""
+    return float(f"{np.exp(actual):.15g}") if logged else actual
+
+
 def _in_units(outlier: Outlier, logged: bool) -> UnusualRow:
-    actual, expected = outlier.actual, outlier.expected
-    if logged:
-        # Fifteen digits undo the rounding of a trip through the log.
-        actual, expected = float(f"{np.exp(actual):.15g}"), float(np.exp(expected))
-    factor = _nearest_power_of_ten(actual, expected)
-    if factor is not None:
-        mended = np.log(actual / factor) if logged else actual / factor
-        factor = factor if abs(mended - outlier.expected) < 3 * outlier.spread else None
+    actual = _as_typed(outlier.actual, logged)
+    with np.errstate(over="ignore"):
+        expected = float(np.nan_to_num(np.exp(outlier.expected))) if logged else outlier.expected
     return UnusualRow(
         id=outlier.id,
         line=outlier.line,
@@ -110,13 +118,5 @@ def _in_units(outlier: Outlier, logged: bool) -> UnusualRow:
         difference=actual - expected,
         t=outlier.t,
         p_value=outlier.p_value,
-        factor=factor,
+        factor=power_of_ten(outlier.actual, outlier.expected, outlier.spread, logged),
     )
-
-
-def _nearest_power_of_ten(actual: float, expected: float) -> float | None:
-    """Their ratio, if it is close to a power of ten other than 1."""
-    if actual * expected <= 0:
-        return None
-    tens = log10(actual / expected)
-    return 10.0 ** round(tens) if round(tens) and abs(tens - round(tens)) < 0.25 else None

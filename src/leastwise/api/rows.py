@@ -9,7 +9,7 @@ from leastwise.analysis.unusual import unusual as unusual_rows
 from leastwise.api.fit import Fit, result_of
 from leastwise.model.opening import passes_over
 from leastwise.spec.values import checked_level
-from leastwise.views.checks import ShownChecks
+from leastwise.views.checks import Checks
 from leastwise.views.unusual import ShownUnusualRows
 
 
@@ -22,13 +22,13 @@ def residuals(fit: Fit, data: Any) -> Any:
     return passes.dataset.table.like_input(passes.ask(residual_table(result)))
 
 
-def check(fit: Fit, data: Any, level: float = 0.95) -> ShownChecks:
-    """Look for curvature, uneven spread, heavy tails, influential rows, collinearity, too few rows,
-    and a stated range that covers too few left-out rows."""
+def check(fit: Fit, data: Any, level: float = 0.95) -> Checks:
+    """Look for curvature, uneven spread, heavy tails, influential rows, serial correlation,
+    collinearity, too few rows, and a stated range that covers too few left-out rows."""
     result = result_of(fit)
     checked_level(level)
     seen = passes_over(result, data).ask(inspection(result))
-    return ShownChecks.showing(judge(result, seen, level))
+    return Checks.of(judge(result, seen, level))
 
 
 def unusual(fit: Fit, data: Any, id: str | None = None, level: float = 0.95) -> ShownUnusualRows:

@@ -27,9 +27,10 @@ from leastwise.wording import listing
 if TYPE_CHECKING:
     from leastwise.engines.dataset import Dataset
     from leastwise.model.result import Result
+    from leastwise.passes.sample import Sample
     from leastwise.views.display import Section
 
-# Up to this many rows times terms, the checks' pass is too quick to notice.
+# Up to this many rows times terms, the checks' pass is too quick to notice. Beyond, they sample.
 _CHECKED_CELLS = 1_000_000
 
 
@@ -38,7 +39,7 @@ class Extras:
     """Further questions about the fit."""
 
     check: Annotated[
-        bool | None, option("--check/--no-check", help="Check the fit; default on for small data.")
+        bool | None, option("--check/--no-check", help="Check every row; large data is sampled.")
     ] = None
     validate: Annotated[
         bool, option("--validate", help="MAE, and the leave-one-out and k-fold errors.")
@@ -113,10 +114,11 @@ def fit(
         predictors = case_names(planned.encoder.design)
         typed = typed_cases(predict, predictors)
         reported = None if outputs.report is None else one_case(predict, predictors)
-        fitted = planned.solve()
+        may_sample = extras.check is None and outputs.report is None
+        fitted, sample = planned.solve_with_sample() if may_sample else (planned.solve(), None)
         for values in typed:  # A mistyped case is refused before anything is written.
             predict_case(fitted, values, level)
-        fitted, found = _from_the_rows(fitted, dataset, extras, outputs, level)
+        fitted, found = _from_the_rows(fitted, sample, dataset, extras, outputs)
         cases = [predict_case(fitted, values, level) for values in typed]
         more, sections = _answer_extras(fitted, dataset, found, model, extras, level)
         written = _write(fitted, dataset, found, outputs, reported, level)
@@ -132,18 +134,21 @@ def fit(
 
 
 def _from_the_rows(
-    fitted: "Result", dataset: "Dataset", extras: Extras, outputs: Outputs, level: float
+    fitted: "Result", sample: "Sample | None", dataset: "Dataset", extras: Extras, outputs: Outputs
 ) -> tuple["Result", dict[str, Any]]:
     """The fit with its errors, and by name all else that needs the rows, from shared passes."""
     from leastwise.model.fitting import with_errors
     from leastwise.passes.passes import Passes
-    from leastwise.passes.steps import Question, together
+    from leastwise.passes.steps import Question, known, together
 
     asked: dict[str, Question[Any]] = {"fit": with_errors(fitted)}
-    if _checks(fitted, extras) or outputs.report is not None:
-        from leastwise.analysis.inspection import inspection
+    if extras.check is not False or outputs.report is not None:
+        from leastwise.analysis.inspection import inspection, inspection_of_sample
 
-        asked["inspection"] = inspection(fitted)
+        if sample is not None and fitted.n * len(fitted.coding.columns) > _CHECKED_CELLS:
+            asked["inspection"] = known(inspection_of_sample(fitted, sample))
+        else:
+            asked["inspection"] = inspection(fitted)
     wants_folds = extras.ordered or (extras.folds, extras.groups) != (None, None)
     if extras.validate or wants_folds:
         from leastwise.analysis import validation
@@ -164,11 +169,6 @@ def _from_the_rows(
     return found.pop("fit"), found
 
 
-def _checks(fitted: "Result", extras: Extras) -> bool:
-    is_small = fitted.n * len(fitted.coding.columns) <= _CHECKED_CELLS
-    return is_small if extras.check is None else extras.check
-
-
 def _answer_extras(
     fitted: "Result",
     dataset: "Dataset",
@@ -183,8 +183,7 @@ def _answer_extras(
     from leastwise.model.fitting import run
     from leastwise.views import terminal
     from leastwise.views.anova import ShownAnova, ShownFTest
-    from leastwise.views.checks import ShownChecks
-    from leastwise.views.display import Section
+    from leastwise.views.checks import Checks
 
     results: dict[str, Any] = {}
     if extras.anova or extras.type is not None:
@@ -192,14 +191,15 @@ def _answer_extras(
     if extras.against is not None:
         other = run(dataset, model.spec(formula=extras.against, target=None, features=None))
         results["nested_test"] = ShownFTest.showing(terms.f_test(fitted, other))
-    if _checks(fitted, extras):
-        results["checks"] = ShownChecks.showing(judge(fitted, found["inspection"], level))
+    if extras.check is not False:
+        results["checks"] = Checks.of(judge(fitted, found["inspection"], level))
     document = {name: result.to_dict() for name, result in results.items()}
+    if "checks" in results:
+        checks = results["checks"]
+        document |= {"checks_not_run": checks.not_run, "checks_sampled": checks.sampled}
     if "anova" in results:
         document["anova_residuals"] = results["anova"].residuals.to_dict()
     sections = [section for result in results.values() for section in result.sections()]
-    if extras.check is None and "checks" not in results:
-        sections.append(Section(remarks=["The checks cost another pass here: add --check."]))
     if extras.vif:
         document["vif"] = terms.vif(fitted)
         sections.append(terminal.vif_section(document["vif"]))

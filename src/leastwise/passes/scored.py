@@ -12,6 +12,7 @@ from leastwise.design.rows import Rows
 from leastwise.errors import LeastwiseError, Option
 from leastwise.passes import projection
 from leastwise.passes.estimate import Estimate
+from leastwise.passes.far_rows import far_rows, left_out
 from leastwise.passes.keyed import KeyedSums
 from leastwise.passes.lengths import Lengths
 from leastwise.wording import counted
@@ -70,10 +71,26 @@ class Scored:
         return leverage
 
     @cached_property
+    def _left_out(self) -> tuple[Array, Array]:
+        spare = 1 - self.leverage
+        errors = self.residual / np.where(spare > 0, spare, np.nan)
+        is_projection = self.fit.sigma and self.fit.coding.effects is None
+        for row in far_rows(self.rows, spare == 0) if is_projection else ():
+            roots, ((_, z),) = np.sqrt(self.weights), self.take(np.array([row])).bases()
+            hat = self.along(z[:, 0]) * roots * roots[row]
+            spare[row], error = left_out(self.fit, row, hat, self.residual * roots)
+            errors[row] = error / roots[row]
+        return spare, errors
+
+    @property
+    def spare(self) -> Array:
+        """1 − leverage, which is zero only if the other rows cannot predict the row."""
+        return self._left_out[0]
+
+    @property
     def left_out_residual(self) -> Array:
         """Each row's error under the fit on all the others; NaN if they cannot predict it."""
-        residual: Array = self.residual / np.where(self.leverage < 1, 1 - self.leverage, np.nan)
-        return residual
+        return self._left_out[1]
 
     @cached_property
     def studentised(self) -> Array:
@@ -81,9 +98,9 @@ class Scored:
         df = self.fit.df_residual - 1
         if not self.fit.sigma or df < 1:
             return np.full(len(self.actual), np.nan)
-        explained = self.weights * self.residual * self.left_out_residual
+        explained = self.weights * self.spare * self.left_out_residual**2
         others = np.maximum(self.fit.rss - explained, 1e-15 * self.fit.rss) / df
-        studentised: Array = np.sign(self.residual) * np.sqrt(explained / others)
+        studentised: Array = np.sign(self.left_out_residual) * np.sqrt(explained / others)
         return studentised
 
     @cached_property

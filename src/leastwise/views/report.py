@@ -12,6 +12,7 @@ from leastwise.analysis.disclosure import Disclosure
 from leastwise.model.notes import model_notes
 from leastwise.output import StrPath, atomic, refuse_to_overwrite
 from leastwise.views import answer, html, summary
+from leastwise.views.checks import Checks
 from leastwise.views.figures import canvas, diagnostics, fitted
 from leastwise.views.figures.scene import Panel, Scene
 from leastwise.views.findings import MOST_PREDICTORS, findings
@@ -34,7 +35,7 @@ def write_report(scene: Scene, path: StrPath, reveal: bool) -> None:
     fit, level = scene.original, scene.level
     inputs = scene.dataset.table.inputs
     refuse_to_overwrite(path, inputs)
-    checks = judge(fit, scene.inspection, level)
+    checks = Checks.of(judge(fit, scene.inspection, level), plain=True)
     page = html.render(
         "report.html",
         checks=sorted(checks, key=lambda check: not check.raised),

@@ -31,7 +31,9 @@ class ShownUnusualRows(Displayed, UnusualRows):
             *(note.message for note in self.notes),
         ]
         if not found:
-            return [Section(f"No {self.target.name} is far from expectation.", remarks=remarks)]
+            which = "that could be tested " * bool(self.untested)
+            title = f"No {self.target.name} {which}is far from expectation."
+            return [Section(title, remarks=remarks), *self._untested()]
         if len(self.typing_errors) + len(self.unusual) >= MOST_LISTED:
             remarks.append(
                 f"The list stops at {MOST_LISTED:,} rows; the model may not suit the data."
@@ -42,7 +44,17 @@ class ShownUnusualRows(Displayed, UnusualRows):
             "something that the model does not know.",
             f"No row was removed from your fit. To leave one out, give {Option('exclude')} {how}.",
         ]
-        return [*found, Section(remarks=remarks)]
+        return [*found, *self._untested(), Section(remarks=remarks)]
+
+    def _untested(self) -> list[Section]:
+        cells = [[row.id or row.where, self.target.show(row.actual)] for row in self.untested]
+        why = (
+            "The other rows cannot predict these, as with the only row of a level, so a mistake in "
+            "one would not show. Check them yourself."
+        )
+        header = [self.id or "Row", "Actual"]
+        section = Section("Rows that cannot be tested", cells=[header, *cells], remarks=[why])
+        return [section] if cells else []
 
 
 def _in_proportion(row: UnusualRow) -> str:
