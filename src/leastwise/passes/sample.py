@@ -141,7 +141,8 @@ def sampler_for(dataset: Dataset, encoder: Encoder, *, extremes: bool = False) -
     """A fit for each group takes a larger sample, which the groups share."""
     shared = min(_GROUPS_ROWS, _GROUPS_CELLS // len(encoder.columns))
     size = SAMPLE_ROWS if encoder.by is None else max(SAMPLE_ROWS, shared)
-    return Sampler(size, extremes=extremes, by_file=type(dataset) is not Dataset)
+    in_parts = type(dataset) is not Dataset and len(dataset.table.paths) != 1
+    return Sampler(size, extremes=extremes, by_file=in_parts)
 
 
 def _toss(runs: Array, done: int) -> Array:
