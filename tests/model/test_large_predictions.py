@@ -50,7 +50,7 @@ def test_a_gap_among_many_rows_is_a_null_in_its_place(fitted):
     new.loc[123_456, "x2"] = np.nan
     found = lw.fit_arrays(X, y).predict(new)
     assert found.index[found["upper"].isna()].tolist() == [123_456]
-    np.testing.assert_allclose(found.iloc[-1, :5].astype(float), textbook(X, y, X[:1], True)[0])
+    np.testing.assert_allclose(found.iloc[-1, :5].astype(float), textbook(X, y, X[:1], True)[0][:5])
 
 
 @pytest.mark.parametrize(("bad", "words"), [(np.nan, "NaN"), (-np.inf, "infinite")])

@@ -48,7 +48,7 @@ def test_salary_tutorial(shared):
     assert fit.r_squared == approx(0.9570, abs=5e-5)
     case = fit.predict({"YearsExperience": [12]}).row(0)
     assert case[:3] == approx((139_192, 126_070, 152_314), abs=0.5)
-    assert case[-1] is True
+    assert case[5] is True
 
 
 def test_brain_and_student_tutorials(shared):
