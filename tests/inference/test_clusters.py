@@ -153,6 +153,7 @@ def test_no_lags_is_hc1():
     ("options", "words"),
     [
         ({"se": "CR2"}, "cluster="),
+        ({"se": "CR2", "cluster": []}, "cluster="),
         ({"cluster": "site", "se": "HAC"}, "CR2, HC1 or HC0"),
         ({"cluster": ["site", "year"], "se": "CR2"}, "one column"),
         ({"lags": 3}, 'se="HAC"'),

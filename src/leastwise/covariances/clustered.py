@@ -44,7 +44,10 @@ class Clustered(Sandwich, frozen=True, tag="clustered"):
     @classmethod
     def asked_for(cls, spec: Spec) -> Self | None:
         asked = None if spec.se is None else str(spec.se).upper()
-        if spec.cluster is None and asked == "CR2":
+        has_none = spec.cluster is None or (
+            type(spec.cluster) in (list, tuple) and not spec.cluster
+        )
+        if has_none and asked == "CR2":
             raise LeastwiseError(
                 "CR2 is for clustered rows. Name their column with ",
                 Option("cluster"),
@@ -52,7 +55,7 @@ class Clustered(Sandwich, frozen=True, tag="clustered"):
                 Option("se", "HC2"),
                 ".",
             )
-        if spec.cluster is None:
+        if has_none:
             return None
         if asked not in (None, *get_args(Kind)):
             raise LeastwiseError(

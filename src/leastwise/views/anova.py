@@ -34,7 +34,7 @@ class ShownAnova(Displayed, Anova):
         if lost := [test.name for test in tests if test.f_statistic is None]:
             remarks.append(
                 f"The data cannot test {listing(lost)}: terms repeat each other, a combination of "
-                "levels has no rows, or too few rows or clusters are left to judge by."
+                "levels has no rows, or the residuals or clusters leave too little to judge by."
             )
         title = f"F test of each term (type {'I' * self.type})"
         return [Section(title, cells=cells, remarks=remarks)]
