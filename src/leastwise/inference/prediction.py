@@ -166,14 +166,15 @@ class Predictor:
     def of_rows(self, rows: Rows) -> Predictions:
         height = rows.columns.height
         values, outside = np.empty((len(self.names), height)), np.empty(height, bool)
-        weights, errors = np.broadcast_to(self._weights(rows), height), np.empty(height)
+        weights, errors = self._weights(rows), np.empty(height)
         runs = self._by_kernel if self._suits_kernel(rows) else self._by_chunks
         effects = self.fit.coding.effects
         absorbed = effects.leverage(rows) if effects and self.reach else None
 
         @unbuffered()
         def fill(window: slice) -> bool:
-            for run, estimate, spreads, outside[run] in runs(rows, window, weights):
+            for run, estimate, spreads, outside[run] in runs(rows, window):
+                spreads.weights = weights if isinstance(weights, float) else weights[run]
                 spreads.absorbed = None if absorbed is None else absorbed[run]
                 self._fill(values[:, run], errors[run], rows.with_offset(estimate, run), spreads)
             return bool(np.isfinite(values[:, window]).all())
@@ -197,15 +198,15 @@ class Predictor:
         )
         return not needs_more and width > 1 and height >= 1024 and height * width > _KERNEL_CELLS
 
-    def _by_kernel(self, rows: Rows, window: slice, weights: Array) -> Iterator[_Run]:
+    def _by_kernel(self, rows: Rows, window: slice) -> Iterator[_Run]:
         from leastwise.core.compiled.estimates import estimate_rows
 
         bounds = np.hstack([self.image.centre[:-1], self.low, self.high])[1:].T.copy()
         panels, matrix = rows.columns.take(window).panels, self.image.plain[:, :-1].copy()
         estimate, leverage, outside = estimate_rows(panels, bounds, matrix)
-        yield window, estimate, Spreads(leverage, weights[window]), outside
+        yield window, estimate, Spreads(leverage), outside
 
-    def _by_chunks(self, rows: Rows, window: slice, weights: Array) -> Iterator[_Run]:
+    def _by_chunks(self, rows: Rows, window: slice) -> Iterator[_Run]:
         reach = self.reach
         sizes = reach.calibration.sizes if reach and reach.calibration else None
         effects = sizes.of_levels(self._levels(rows, window)) if sizes else 0.0
@@ -214,7 +215,7 @@ class Predictor:
         for run, tile, image in self.image.chunks(rows, window):
             within, basis = slice(run.start - window.start, run.stop - window.start), image[1:]
             leverage = np.einsum("ij,ij->j", basis, basis) if lengths is None else lengths[within]
-            spreads = Spreads(leverage, weights[run])
+            spreads = Spreads(leverage)
             if reach and reach.needs_directions:
                 spreads.directions = basis
             if sizes is not None:
@@ -230,9 +231,7 @@ class Predictor:
     def _fill(self, values: Array, errors: Array, estimate: Array, spreads: Spreads) -> None:
         values[0] = estimate
         if self.reach is not None:
-            low, high, of_the_mean, errors[:] = self.reach.ends(spreads)
-            for row, reach in zip(values[1:], (low, high, -of_the_mean, of_the_mean), strict=True):
-                np.add(estimate, reach, out=row)
+            self.reach.fill(values[1:], errors, estimate, spreads)
         elif len(values) > 1:
             values[1:] = errors[:] = np.nan
         if self.fit.design.logged:

@@ -21,7 +21,7 @@ class Spreads:
     """
 
     leverage: Array
-    weights: Array
+    weights: Array | float = 1.0
     log_sizes: Array | None = None
     directions: Array | None = None
     #: What absorbed effects add to the leverage.
@@ -38,35 +38,48 @@ class Reach:
         self.needs_directions = self._scale is not None and fit.covariance.reads_rows
         self._t = np.nan if fit.sigma is None else t_quantile(level, fit.df_residual)
 
-    def ends(self, spreads: Spreads) -> tuple[Array, Array, Array, Array]:
-        """The reach to one case's lower and upper end and to the mean's upper; and its error."""
-        leverage, errors, t = self._of_the_mean(spreads)
-        if spreads.absorbed is not None:  # Robust errors are of the slopes, and not of the effects.
-            leverage = leverage + spreads.absorbed
-            errors = np.sqrt(leverage) * (np.nan if self.needs_directions else self.fit.sigma or 0)
-        calibration = self.calibration
+    def fill(self, ends: Array, errors: Array, estimate: Array, spreads: Spreads) -> None:
+        """Write the ends for one case and then for the mean, and the mean's standard error.
+
+        In place, since for a plain model this arithmetic is much of a prediction's time.
+        """
+        lower, upper, mean_lower, mean_upper = ends
+        leverage, t = self._of_the_mean(spreads, errors)
+        np.multiply(errors, t, out=mean_upper)
+        np.subtract(estimate, mean_upper, out=mean_lower)
+        mean_upper += estimate
+        spread = np.sqrt(np.add(leverage, 1 / spreads.weights, out=upper), out=upper)
+        low, high = self._ratios(spreads)
+        np.multiply(spread, low, out=lower)
+        upper *= high
+        ends[:2] += estimate
+
+    def _ratios(self, spreads: Spreads) -> tuple[Array | float, Array | float]:
+        """The reach to each end for a case of weight 1 and no leverage.
+
+        The textbook's is on n − p degrees of freedom, even where the mean has fewer.
+        """
+        textbook, calibration = self._t * (self.fit.sigma or 0.0), self.calibration
         if calibration is None or spreads.log_sizes is None:
-            reach = self._textbook(leverage, spreads.weights)
-            return -reach, reach, t * errors, errors
-        sizes = np.exp(spreads.log_sizes) * np.sqrt(1 / spreads.weights + leverage)
+            return -textbook, textbook
+        sizes = np.exp(spreads.log_sizes)
         low, high = (ratio * sizes for ratio in calibration.ends(self.level))
-        if not calibration.resolves(self.level):
-            reach = self._textbook(leverage, spreads.weights)
-            low, high = np.fmin(low, -reach), np.fmax(high, reach)
-        return low, high, t * errors, errors
+        if calibration.resolves(self.level):
+            return low, high
+        return np.fmin(low, -textbook), np.fmax(high, textbook)
 
-    def _of_the_mean(self, spreads: Spreads) -> tuple[Array, Array, Array | float]:
-        """The estimate's variance over a case's of weight 1, its error, and its interval's t."""
-        fit, directions = self.fit, spreads.directions
+    def _of_the_mean(self, spreads: Spreads, errors: Array) -> tuple[Array, Array | float]:
+        """Fills `errors`. Gives the estimate's variance over a case's of weight 1, and its t."""
+        fit, directions, leverage = self.fit, spreads.directions, spreads.leverage
         if directions is None:
-            scale = np.nan if self._scale is None else self._scale
-            return spreads.leverage, scale * np.sqrt(spreads.leverage), self._t
-        errors = fit.errors_along(directions)
-        t = t_quantile(self.level, fit.covariance.df(fit, directions))
-        if not fit.sigma:
-            return spreads.leverage, errors, t
-        return np.where(np.isnan(errors), spreads.leverage, (errors / fit.sigma) ** 2), errors, t
-
-    def _textbook(self, leverage: Array, weights: Array | float) -> Array:
-        """On n − p degrees of freedom, even where the mean has fewer. NaN if there is no σ."""
-        return np.asarray(self._t * (self.fit.sigma or 0.0) * np.sqrt(leverage + 1 / weights))
+            leverage = leverage if spreads.absorbed is None else leverage + spreads.absorbed
+            np.sqrt(leverage, out=errors)
+            errors *= np.nan if self._scale is None else self._scale
+            return leverage, self._t
+        errors[:] = fit.errors_along(directions)
+        if fit.sigma:
+            leverage = np.where(np.isnan(errors), leverage, (errors / fit.sigma) ** 2)
+        if spreads.absorbed is not None:  # Robust errors are of the slopes, and not of the effects.
+            errors[:] = np.nan
+            return leverage + spreads.absorbed, np.nan
+        return leverage, t_quantile(self.level, fit.covariance.df(fit, directions))

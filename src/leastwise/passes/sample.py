@@ -95,8 +95,9 @@ class Sample:
         return Sample(rows, rounds, self.size, ends).at_most(self.size)
 
     def at_most(self, size: int) -> Sample:
-        rounds = _enough_rounds(self.rows.places[0], self.rounds, size)[0]
-        return Sample(self._after(rounds), rounds, size, self.extremes)
+        rounds, left = _enough_rounds(self.rows.places[0], self.rounds, size)
+        rows = self.rows if rounds == self.rounds else self.rows.take(left)
+        return Sample(rows, rounds, size, self.extremes)
 
     def _after(self, rounds: int) -> Picked:
         if rounds == self.rounds:
