@@ -47,11 +47,11 @@ def _inside(fit: Result, sample: Foremost, level: float) -> Array:
         reach = t_quantile(level, max(fit.df_residual - 1, 1))
         return np.asarray(np.abs(sample["studentised"]) <= reach)
     weights, kept = sample["weights"], np.maximum(1 - sample["leverage"], 1e-9)
-    low, high, *_ = Reach(fit, level).ends(
-        Spreads((1 / kept - 1) / weights, weights, sample["log_size"])
-    )
+    ends, errors = np.empty((4, len(kept))), np.empty(len(kept))
+    spreads = Spreads((1 / kept - 1) / weights, weights, sample["log_size"])
+    Reach(fit, level).fill(ends, errors, np.zeros(len(kept)), spreads)
     left_out = sample["residual"] / kept
-    return np.asarray((low <= left_out) & (left_out <= high))
+    return np.asarray((ends[0] <= left_out) & (left_out <= ends[1]))
 
 
 def _groupings(fit: Result, sample: Foremost) -> Iterator[tuple[Array, list[str]]]:
