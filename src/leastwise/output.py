@@ -22,6 +22,13 @@ class Collection:
 Input = StrPath | Collection
 
 
+def need_report_name(path: StrPath) -> None:
+    if not str(path).lower().endswith((".html", ".htm")):
+        raise LeastwiseError(
+            f"The report is a web page. Give {path} the ending .html; a browser prints it as PDF."
+        )
+
+
 def refuse_to_overwrite(path: StrPath, inputs: Iterable[Input]) -> None:
     """Raise if `path` is one of `inputs` under any name, or would be read as part of one."""
     target = Path(path).expanduser()

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from math import floor, log10
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
@@ -40,6 +41,15 @@ def figure(value: float | None, digits: int = 6) -> str:
     if 1000 <= abs(value) < 1e15:
         return f"{value:,.2f}" if digits >= 6 and abs(value) < 1e9 else f"{value:,.0f}"
     return f"{value + 0.0:.{digits}g}"
+
+
+def percentage(value: float, signed: bool = False) -> str:
+    """`1,500.0%`, `0.042%`: never with an exponent."""
+    size, sign = abs(value), "+-"[value < 0] * (signed or value < 0)
+    if not size < 1e9:
+        return f"over {sign}1,000,000,000%"
+    places = 1 if size >= 0.1 or size < 1e-9 else 1 - floor(log10(size))
+    return f"{sign}{size:,.{places}f}%"
 
 
 def degrees(df: float | None) -> str:

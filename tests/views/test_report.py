@@ -62,7 +62,7 @@ def test_small_levels_and_rows_are_named_only_on_request(staff, written, tmp_pat
     hidden, revealed = (written(fit, path, predict=case, reveal=r) for r in (False, True))
     for secret in ("Archive", "line 9", f"{fit.coefficients['Intercept']:,.2f}"):
         assert secret in revealed and secret not in hidden
-    assert "reveal=True" in hidden and "private" not in hidden
+    assert "“reveal” option" in hidden and "private" not in hidden
 
 
 @pytest.mark.parametrize(

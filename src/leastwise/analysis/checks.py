@@ -33,7 +33,7 @@ from leastwise.analysis.verdicts import (
 )
 from leastwise.core.distributions import t_p_values
 from leastwise.design.expressions import describe
-from leastwise.design.terms import quoted, term_name, term_variables
+from leastwise.design.terms import categories, quoted, term_name, term_variables
 from leastwise.model.result import Result
 
 _COOKS_DISTANCE = 1.0
@@ -117,8 +117,10 @@ def _collinearity(fit: Result) -> Verdict | Reason:
             continue
         kept = [index for index in columns if fit.solution.kept[index]]
         dropped |= len(kept) < len(columns)
-        # A penalty keeps every level, and the levels add up to the intercept.
-        has_all = is_penalised and len(kept) > 1 and fit.coding.columns[kept[0]].levels
+        if fit.estimator.selects:
+            kept = [index for index in kept if fit.solution.coefficients[index]]
+        # A penalty may keep every level, and they add up to the intercept.
+        has_all = is_penalised and len(kept) == len(columns) > 1 and categories(term)
         if kept := kept[1:] if has_all else kept:
             mains.setdefault(frozenset(term_variables(term)), (term_name(term), kept))
     if sum(len(columns) for _, columns in mains.values()) >= fit.n:
@@ -140,7 +142,7 @@ def _collinearity(fit: Result) -> Verdict | Reason:
         size=max((size for size in sizes.values() if size < np.inf), default=1.0),
         remedies=tuple(remedies),
         terms=tuple(name for reads, (name, _) in mains.items() if reads in tangled),
-        exact=np.inf in sizes.values() if tangled else dropped,
+        exact=np.inf in sizes.values() if tangled else dropped or fit.estimator.selects,
     )
 
 

@@ -202,7 +202,8 @@ class Disclosure:
         ]
         what = [f"levels of {listing(singles)}"] if singles else []
         crossed = [*self.small, *(g.factors for g in self._indirect if g.column is None)]
-        what += [f"combinations of {listing(factors)}" for factors in crossed if factors[1:]]
+        pairs = [f"combinations of {listing(factors)}" for factors in crossed if factors[1:]]
+        what += pairs[:2] + ["other combinations"] * (len(pairs) > 2)
         values = {self.fit.design.layout.name(g.column): g for g in self._indirect if g.column}
         what += [f"values of {listing([*values])}"] * bool(values) + ["a fit"] * self._whole
         if not what:

@@ -10,6 +10,7 @@ from leastwise.analysis.cases import in_units
 from leastwise.analysis.disclosure import Disclosure
 from leastwise.analysis.sample import Foremost
 from leastwise.core.dd import Array
+from leastwise.model.result import Result
 
 _FEWEST_TO_SMOOTH = 15
 
@@ -51,6 +52,13 @@ def points(shown: Disclosure, sample: Foremost) -> Points:
         leverage=sample["leverage"][kept],
         sampled=len(kept) < fit.n,
     )
+
+
+def median_miss(fit: Result, sample: Foremost) -> float:
+    """In the response's units or, for a log target, as a share of the estimate."""
+    with np.errstate(over="ignore"):
+        misses = np.expm1(sample["residual"]) if fit.design.logged else sample["residual"]
+    return float(np.median(np.abs(misses)))
 
 
 def smooth(x: Array, y: Array) -> tuple[Array, Array]:

@@ -21,7 +21,7 @@ from leastwise.cli.options import (
     option,
 )
 from leastwise.errors import LeastwiseError
-from leastwise.output import Input, refuse_to_overwrite
+from leastwise.output import Input, need_report_name, refuse_to_overwrite
 from leastwise.wording import listing
 
 if TYPE_CHECKING:
@@ -75,6 +75,8 @@ class Outputs:
         paths = [path for path in (self.save, self.report, self.residuals) if path is not None]
         for path in paths:
             refuse_to_overwrite(path, inputs)
+        if self.report is not None:
+            need_report_name(self.report)
         if len({Path(path).resolve() for path in paths}) < len(paths):
             raise LeastwiseError("Two outputs have the same name. Give each its own.")
 
@@ -100,6 +102,7 @@ def fit(
       leastwise fit pay.xlsx -f "log(Salary) ~ Years + C(Level)" --se HC3 --report pay.html
       leastwise fit scores.csv --solver gd --learning-rate 0.0001 --iterations 100000
     """
+    from leastwise.analysis.points import median_miss
     from leastwise.inference.entered import case_names, predict_case
     from leastwise.model.fitting import plan
     from leastwise.spec.values import checked_level
@@ -127,7 +130,9 @@ def fit(
             predictions = {"predictions": [case.to_dict() for case in cases]} if cases else {}
             console.show_json(summary.as_dict(fitted, level) | predictions | more)
         else:
-            console.show([*terminal.fit_sections(fitted, cases, level), *sections])
+            seen = found.get("inspection")
+            miss = None if seen is None else median_miss(fitted, seen.sample)
+            console.show([*terminal.fit_sections(fitted, cases, level, miss), *sections])
         if written:
             console.say(f"Wrote {listing(written)}.")
     return None

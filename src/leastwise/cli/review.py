@@ -62,6 +62,6 @@ def _need_names(output: str | None, report: str | None) -> None:
 
         need_workbook_name(output)
     if report is not None:
-        from leastwise.views.pay.report import need_report_name
+        from leastwise.output import need_report_name
 
         need_report_name(report)

@@ -30,6 +30,19 @@ def percent_steps(coding: Coding) -> Array:
     return np.array([*steps, np.nan])[[column.term for column in coding.columns]]
 
 
+def references(coding: Coding) -> Array:
+    """For each column, the one that its effect is measured against; −1 if that is zero.
+
+    Where every level has a column, as under a penalty, only their differences are effects.
+    """
+    places = {(column.term, column.levels): at for at, column in enumerate(coding.columns)}
+    bases = (
+        (column.term, tuple((name, coding.baselines[name]) for name, _ in column.levels))
+        for column in coding.columns
+    )
+    return np.array([places.get(base, -1) if base[1] else -1 for base in bases])
+
+
 def _term_steps(design: Design) -> list[float]:
     alone = [term[0] for term in design.terms if len(term) == 1]
     uses = Counter(name for factor in alone for name in _moved_by(factor))

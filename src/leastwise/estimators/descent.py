@@ -26,7 +26,7 @@ from leastwise.passes.gather import Folds
 from leastwise.spec.descent import GradientDescent
 from leastwise.spec.request import Spec
 from leastwise.spec.values import loss_factor
-from leastwise.wording import counted, figure, listing
+from leastwise.wording import counted, figure, listing, percentage
 
 SAVED_STEPS = 1_000
 CONVERGED_WITHIN = 1e-8
@@ -236,7 +236,7 @@ def _stopped_short(fit: Estimate, run: Descent) -> Iterator[Problem]:
     yield Problem(
         "not_converged",
         f"Descent has not converged: after {counted(run.iterations, 'step')} the coefficients are "
-        f"{100 * run.distance:.2g}% from the exact fit. {fit.coding.names[worst]} is "
+        f"{percentage(100 * run.distance)} from the exact fit. {fit.coding.names[worst]} is "
         f"{figure(reached[worst])}, and the exact value is {figure(optimum[worst])}. {undefined} "
         "Take more steps, or use the exact solver.",
     )

@@ -15,7 +15,7 @@ from leastwise.core.dd import Array
 from leastwise.core.distributions import defined
 from leastwise.covariances.base import Covariance
 from leastwise.design.expressions import describe
-from leastwise.design.percent import percent_steps
+from leastwise.design.percent import percent_steps, references
 from leastwise.estimators.base import Estimator
 from leastwise.estimators.descent import ByDescent, Descent
 from leastwise.passes.estimate import Estimate
@@ -221,7 +221,8 @@ class Result(Estimate):
         df = self.covariance.df(self, self._directions)
         with np.errstate(all="ignore"):
             t = np.where(errors > 0, estimates / errors, np.nan)
-            percent = 100 * np.expm1(estimates * percent_steps(self.coding))
+            changes = estimates - np.append(estimates, 0)[references(self.coding)]
+            percent = 100 * np.expm1(changes * percent_steps(self.coding))
         reach = distributions.t_quantile(checked_level(level), df) * errors
         p_values = distributions.t_p_values(t, df)
         table = estimates, errors, t, p_values, estimates - reach, estimates + reach, percent

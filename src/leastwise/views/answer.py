@@ -6,7 +6,7 @@ from leastwise.design.levels import MISSING, OTHER
 from leastwise.inference.entered import Case
 from leastwise.inference.row_notes import BELOW_ZERO, rests_on
 from leastwise.model.result import Result
-from leastwise.wording import counted, listing
+from leastwise.wording import counted, listing, percentage
 
 
 def level_in_words(fit: Result, name: str, label: str) -> str:
@@ -100,18 +100,20 @@ def _extrapolation(fit: Result, case: Case, below_zero: bool) -> str:
     return f"{reason}, so this is an extrapolation: it may be further off than the range says."
 
 
-def _typical_miss(fit: Result) -> str:
-    response, rmse = fit.design.response, fit.rmse
+def _typical_miss(fit: Result, miss: float) -> str:
+    response = fit.design.response
     if fit.design.logged:
-        return f"{100 * rmse:.2g}%" if rmse < 0.5 else f"{rmse:.2g} on the log scale"
-    size = round(rmse) if 1000 <= rmse < 1e15 else float(f"{rmse:.3g}")
+        return percentage(100 * miss)
+    size = round(miss) if 1000 <= miss < 1e15 else float(f"{miss:.3g}")
+    if response.unit == "%":
+        return f"{100 * size:,.{1 if size >= 0.01 else 3}f} percentage points"
     if response.kind == "date":
         return "1 day" if size == 1 else f"{size:,}".removesuffix(".0") + " days"
     return response.show(size) if response.unit else f"{size:,}".removesuffix(".0")
 
 
-def quality_sentence(fit: Result) -> str:
-    """How good the fit is."""
+def quality_sentence(fit: Result, miss: float | None = None) -> str:
+    """How good the fit is. `miss` is the median one, which only the rows can give."""
     name, rows = fit.design.response.name, counted(fit.n, "row")
     if estimand := fit.estimator.estimand:
         opening = f"Over {rows}, the model estimates the {estimand} of {name}."
@@ -119,7 +121,10 @@ def quality_sentence(fit: Result) -> str:
             return opening
         gain = min(gain, 0.999) if fit.rss else 1.0
         return f"{opening} Its loss is {gain:.1%} less than that of one {estimand} for all rows."
-    typical = "" if fit.design.weights else f" A typical row is off by about {_typical_miss(fit)}."
+    typical = ""
+    if miss is not None and fit.rss:
+        typical = f" A typical row is off by about {_typical_miss(fit, miss)} (the median miss)."
+    name = "the log of " * fit.design.logged + name + " less the offset" * bool(fit.design.offset)
     if fit.r_squared is None or not fit.design.intercept:
         return f"The model was fitted on {rows}.{typical}"
     if fit.r_squared < 0:

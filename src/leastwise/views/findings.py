@@ -6,13 +6,14 @@ from dataclasses import dataclass, field
 
 from leastwise.analysis.cases import Surface
 from leastwise.analysis.disclosure import Disclosure
-from leastwise.analysis.effects import Difference, Effect, effects
+from leastwise.analysis.effects import Difference, Effect, effects, left_out
 from leastwise.model.result import Result
 from leastwise.tables import Column
-from leastwise.wording import counted, listing
+from leastwise.views.display import text_width
+from leastwise.wording import counted, listing, percentage
 
 MOST_PREDICTORS = 12
-_MOST_LEVELS = 10
+_LONG_NAME = 20
 _TANGLED = "the data cannot tell its part from that of the other predictors"
 
 
@@ -26,8 +27,18 @@ class Finding:
 
 
 def findings(shown: Disclosure, surface: Surface) -> list[Finding]:
-    found = effects(shown, surface, MOST_PREDICTORS)
-    return [_finding(shown, effect, surface.level) for effect in found]
+    """The strongest first, and then a word on the predictors that are not told."""
+    idle = left_out(shown)
+    found = [e for e in effects(shown, surface, MOST_PREDICTORS) if e.name not in idle]
+    told = [_finding(shown, effect, surface.level) for effect in found]
+    if len(found) == MOST_PREDICTORS and (more := len(shown.predictors) - len(idle) - len(found)):
+        rest = f"{counted(more, 'more predictor')} {'adds' if more == 1 else 'add'} less"
+        told.append(Finding(f"{rest}: see the table of coefficients."))
+    if idle:
+        it, has = ("it", "it has") if len(idle) == 1 else ("them", "they have")
+        why = f"the penalty left {it} out, which does not show that {has} no part"
+        told.append(Finding(f"{listing(idle)}: {why}."))
+    return told
 
 
 def value_in_words(shown: Disclosure, name: str, value: float) -> str:
@@ -43,39 +54,58 @@ def held(shown: Disclosure, names: list[str], most: int = 5) -> str:
 
 
 def _finding(shown: Disclosure, effect: Effect, level: float) -> Finding:
-    fit, name = shown.fit, effect.name
-    known = [one for one in effect.differences if one.size is not None]
+    fit, name, told = shown.fit, effect.name, effect.told
     if not effect.differences:
         return Finding(f"{name}: there is nothing to compare, as only one value can be shown.")
-    if not known:
+    if not told:
         return Finding(f"{name}: {_TANGLED}.")
-    remark = ""
-    if effect.partners:
-        remark = f"This is for {held(shown, effect.partners)}, and differs for other values."
-    response = fit.design.response.name
+    response, remark = fit.design.response.name, _remark(shown, effect)
     if estimand := fit.estimator.estimand:
         response = f"the {estimand} of {response}"
-    if fit.estimator.selects and not (effect.partners or any(one.size for one in known)):
-        return Finding(f"{name}: the penalty left it out, which does not show that it has no part.")
     if effect.step is not None:
         step = _step(fit.design.column[name], effect.step)
-        size, interval = _size(fit, known[0]), _interval(fit, known[0], level)
+        size, interval = _size(fit, told[0]), _interval(fit, told[0], level)
         return Finding(f"{step} goes with {response} being {size}{interval}.", [], remark)
-    items = [f"{_size(fit, d)} {_move(shown, name, d)}{_interval(fit, d, level)}" for d in known]
     if name not in shown.levels:
+        items = [f"{_size(fit, d)} {_move(shown, name, d)}{_interval(fit, d, level)}" for d in told]
         opening = "The" + response.removeprefix("the") if estimand else response
         return Finding(f"{opening} follows a curve in {name}. It is", items, remark)
-    if len(known) > _MOST_LEVELS:
-        order = sorted(range(len(known)), key=lambda index: -(known[index].size or 0))
-        items = [items[index] for index in order[:3] + order[-3:]]
-        remark = f"These are the three highest and three lowest of {len(known):,}. {remark}"
-    base = shown.label(name, known[0].start)
-    return Finding(f"Compared with {name} = {base}, {response} is", items, remark.strip())
+    base, items = value_in_words(shown, name, told[0].start), _by_level(shown, effect, level)
+    return Finding(f"Compared with {name} = {base}, {response} is", items, remark)
+
+
+def _remark(shown: Disclosure, effect: Effect) -> str:
+    remarks, known = [], len(effect.known)
+    if len(effect.told) < known:
+        remarks.append(f"These are the three highest and three lowest of {known:,} other levels.")
+    if effect.name in shown.levels and (tangled := len(effect.differences) - known):
+        remarks.append(f"For {counted(tangled, 'more level')}, {_TANGLED}.")
+    if effect.partners:
+        remarks.append(f"This is for {held(shown, effect.partners)}, and differs for other values.")
+    if followers := effect.followers:
+        change = "changes" if len(followers) == 1 else "change"
+        remarks.append(
+            f"{listing(followers)} {change} with it, and the data cannot tell their parts apart."
+        )
+    return " ".join(remarks)
+
+
+def _by_level(shown: Disclosure, effect: Effect, level: float) -> list[str]:
+    """Levels with the same figures, as a lasso gives many, share an item."""
+    alike: dict[tuple[str, str], list[str]] = {}
+    for one in effect.told:
+        figures = _size(shown.fit, one), _interval(shown.fit, one, level)
+        alike.setdefault(figures, []).append(shown.label(effect.name, one.end))
+    named = f"{effect.name} = " * (text_width(effect.name) <= _LONG_NAME)
+    return [
+        f"{size} for {named}{listing(labels, 10)}{interval}"
+        for (size, interval), labels in alike.items()
+    ]
 
 
 def _move(shown: Disclosure, name: str, difference: Difference) -> str:
     start, end = (value_in_words(shown, name, v) for v in (difference.start, difference.end))
-    return f"for {name} = {end}" if name in shown.levels else f"at {end} than at {start}"
+    return f"at {end} than at {start}"
 
 
 def _step(column: Column, step: float) -> str:
@@ -102,7 +132,7 @@ def _amount(fit: Result, size: float) -> str:
     """A difference's size, without its sign."""
     response, size = fit.design.response, abs(size)
     if fit.design.logged:
-        return f"{100 * size:,.1f}%" if 0.001 <= size < 1e6 else f"{100 * size:.2g}%"
+        return percentage(100 * size)
     if response.kind == "date":
         return counted(round(size), "day") if size >= 10 else f"{_plain(size)} days"
     if response.unit == "%":

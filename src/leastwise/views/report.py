@@ -9,13 +9,17 @@ from typing import Any, cast
 
 from leastwise.analysis.checks import judge
 from leastwise.analysis.disclosure import Disclosure
+from leastwise.analysis.points import median_miss
+from leastwise.design.terms import term_name
+from leastwise.errors import Option, spelling
 from leastwise.model.notes import model_notes
-from leastwise.output import StrPath, atomic, refuse_to_overwrite
+from leastwise.output import StrPath, atomic, need_report_name, refuse_to_overwrite
 from leastwise.views import answer, html, summary
+from leastwise.views.bidi import isolated
 from leastwise.views.checks import Checks
 from leastwise.views.figures import canvas, diagnostics, fitted
 from leastwise.views.figures.scene import Panel, Scene
-from leastwise.views.findings import MOST_PREDICTORS, findings
+from leastwise.views.findings import findings
 from leastwise.wording import counted, listing
 
 # Small enough that the text is still legible when a phone shrinks it.
@@ -32,35 +36,44 @@ class _Image:
 
 
 def write_report(scene: Scene, path: StrPath, reveal: bool) -> None:
-    fit, level = scene.original, scene.level
     inputs = scene.dataset.table.inputs
     refuse_to_overwrite(path, inputs)
-    checks = Checks.of(judge(fit, scene.inspection, level), plain=True)
-    page = html.render(
-        "report.html",
-        checks=sorted(checks, key=lambda check: not check.raised),
-        raised=listing([check.name.replace("_", " ") for check in checks.raised], 10),
-        reveal=reveal,
-        **_answer(scene),
-        **_pictures(scene),
-        **_notes(scene.shown),
-        **_tables(scene.shown, level),
-    )
+    need_report_name(path)
+    with spelling(_in_words):
+        checks = Checks.of(judge(scene.original, scene.inspection, scene.level), plain=True)
+        page = html.render(
+            "report.html",
+            checks=checks,
+            reveal=reveal,
+            **_answer(scene),
+            **_pictures(scene),
+            **_notes(scene.shown),
+            **_tables(scene.shown, scene.level),
+        )
     with atomic(path, inputs) as scratch:
-        scratch.write_text(page, "utf-8", "replace")
+        scratch.write_text(isolated(page), "utf-8", "replace")
+
+
+def _in_words(option: Option) -> str:
+    """For a reader who types nothing, but may pass the advice on."""
+    name = f"Leastwise’s “{option.name.replace('_', ' ')}” option"
+    if option.value is None or option.value is True:
+        return name
+    values = option.value if isinstance(option.value, tuple) else [option.value]
+    return f"{name} as {listing(['off' if v is False else f'“{v}”' for v in values])}"
 
 
 def _answer(scene: Scene) -> dict[str, Any]:
     fit, case = scene.fit, scene.case
-    more = len(fit.design.predictors) - MOST_PREDICTORS
+    others = ["the other predictors"] * (len(fit.design.predictors) > 1)
     return {
         "response": fit.design.response.name,
         "case": case and answer.case_answer(fit, case),
         "case_withheld": scene.case_withheld,
-        "quality": answer.quality_sentence(fit),
+        "quality": answer.quality_sentence(fit, median_miss(fit, scene.inspection.sample)),
         "findings": findings(scene.shown, scene.surface),
-        "several": len(fit.design.predictors) > 1,
-        "more_predictors": counted(more, "more predictor") if more > 0 else "",
+        "alike_in": listing([*fit.design.absorbed, *others]),
+        "ordered": bool(others),
         "withheld": scene.shown.notice,
         "unconverged": fit.descent is not None and not fit.descent.converged,
     }
@@ -78,13 +91,16 @@ def _images(panels: Sequence[Panel], size: tuple[float, float] = _PANEL_INCHES) 
     return images
 
 
-def _pictures(scene: Scene) -> dict[str, list[_Image]]:
+def _pictures(scene: Scene) -> dict[str, Any]:
+    design = scene.fit.design
     drawable = len(scene.points) > 0 and scene.shown.typical is not None
-    several = drawable and len(scene.fit.design.predictors) > 1 and bool(scene.shown.predictors)
+    several = len(design.predictors) + len(design.absorbed) > 1 and bool(scene.shown.predictors)
+    effects = fitted.effects(scene, _MOST_EFFECT_PANELS) if drawable and several else []
     checkable = drawable and diagnostics.has_residuals(scene) and not scene.fit.estimator.estimand
     return {
         "pictures": _images(fitted.fit(scene) if drawable else [], _MAIN_INCHES),
-        "effects": _images(fitted.effects(scene)[:_MOST_EFFECT_PANELS] if several else []),
+        "effects": _images(effects),
+        "predictors": len(design.predictors),
         "diagnostics": _images(diagnostics.diagnostics(scene) if checkable else []),
     }
 
@@ -102,7 +118,8 @@ def _tables(shown: Disclosure, level: float) -> dict[str, Any]:
     header, *rows = summary.coefficient_cells(fit, level)
     equation = summary.equation(fit, without=withheld) + " + withheld terms" * bool(withheld)
     return {
-        "formula": fit.formula,
+        "target": fit.target,
+        "terms": listing([term_name(term) for term in fit.design.terms], 12),
         "equation": equation if fit.coefficients.keys() - withheld else "",
         "header": header,
         "rows": [row for row in rows if row[0] not in withheld],

@@ -6,11 +6,11 @@ from collections.abc import Collection
 from itertools import compress
 from typing import Any
 
-from leastwise.design.percent import percent_steps
+from leastwise.design.percent import percent_steps, references
 from leastwise.model.notes import all_notes
 from leastwise.model.result import Result, TermEstimate
 from leastwise.views.display import Cells, Section, unbroken
-from leastwise.wording import counted, degrees, figure
+from leastwise.wording import counted, degrees, figure, percentage
 
 _SCALARS = (
     "formula", "target", "n", "rows_dropped", "df_residual", "r_squared", "adj_r_squared", "mse",
@@ -44,17 +44,24 @@ def share(value: float | None) -> str:
 
 
 def percent(value: float | None) -> str:
-    if value is None:
-        return ""
-    return f"{value:+.1f}%" if 0.1 <= abs(value) < 1e5 else f"{value:+.2g}%"
+    return "" if value is None else percentage(value, signed=True)
 
 
-def _effects(fit: Result, terms: list[TermEstimate]) -> list[str]:
-    steps = percent_steps(fit.coding)[fit.coding.first :]
-    return [
-        f"{term.percent:+.2g}% per 1%" if step < 1 and term.percent else percent(term.percent)
-        for term, step in zip(terms, steps, strict=True)
-    ]
+def effect_cells(fit: Result, terms: list[TermEstimate]) -> list[str]:
+    """Each term's effect in percent, with what it is for where that is not plain."""
+    coding = fit.coding
+    steps, bases = (each(coding)[coding.first :].tolist() for each in (percent_steps, references))
+    cells = []
+    for at, (term, step, base) in enumerate(zip(terms, steps, bases, strict=True), coding.first):
+        if term.percent is None or base == at:
+            cells.append("" if term.percent is None else "baseline")
+        elif base >= 0:
+            cells.append(f"{percent(term.percent)} vs {coding.columns[base].name}")
+        else:
+            is_small = step < 1 and 0.1 <= abs(term.percent) < 10
+            size = f"{term.percent:+.2g}%" if is_small else percent(term.percent)
+            cells.append(size + " per 1%" * (step < 1))
+    return cells
 
 
 def coefficient_cells(fit: Result, level: float = 0.95) -> Cells:
@@ -63,7 +70,7 @@ def coefficient_cells(fit: Result, level: float = 0.95) -> Cells:
     columns = {
         "Term": [term.name for term in terms],
         "Estimate": ["dropped" if t.estimate is None else figure(t.estimate) for t in terms],
-        "Effect": _effects(fit, terms),
+        "Effect": effect_cells(fit, terms),
         "Std. error": [figure(term.std_error, 4) for term in terms],
         "t": [figure(term.t, 3) for term in terms],
         "df": [degrees(term.df) for term in terms] * (fit.se == "CR2"),

@@ -12,13 +12,15 @@ from leastwise.views.display import Section
 from leastwise.wording import counted, figure
 
 
-def fit_sections(fit: Result, cases: Sequence[Case], level: float) -> list[Section]:
+def fit_sections(
+    fit: Result, cases: Sequence[Case], level: float, miss: float | None = None
+) -> list[Section]:
     notes = summary.remarks(fit)
     return [
         *summary.opening(fit),
         Section(summary.equation(fit)),
         *case_sections(fit, cases),
-        Section(lines=[answer.quality_sentence(fit), summary.summary(fit)]),
+        Section(lines=[answer.quality_sentence(fit, miss), summary.summary(fit)]),
         Section(cells=summary.coefficient_cells(fit, level)),
         _descent_section(fit),
         Section("Notes" if notes else "", remarks=notes),

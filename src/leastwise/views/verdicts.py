@@ -53,7 +53,9 @@ class Wording:
             return ""
         if remedy.kind == "curve":
             return f" with poly({quoted(remedy.column)}, {remedy.degree})"
-        return f" with {remedy.option or f'log({self.setting.target})'}"
+        return (
+            f" with {remedy.option}" if remedy.option else f" by fitting log({self.setting.target})"
+        )
 
     def curvature(self, verdict: found.Curvature) -> tuple[str, str]:
         if not verdict.raised:
@@ -160,7 +162,7 @@ class Wording:
 
     def collinearity(self, verdict: found.Collinearity) -> tuple[str, str]:
         if not verdict.raised:
-            which = "that was not dropped as a repeat " * verdict.exact
+            which = "that the model kept " * verdict.exact
             return f"Each predictor {which}adds something of its own.", ""
         verb = "is" if len(verdict.terms) == 1 else "are"
         how = "wholly or nearly" if verdict.exact else "nearly"

@@ -19,7 +19,7 @@ from leastwise.errors import LeastwiseError
 from leastwise.model.result import TermEstimate
 from leastwise.views.figures import style
 from leastwise.views.figures.scene import Panel, Scene, joined
-from leastwise.views.summary import baseline_sentence
+from leastwise.views.summary import baseline_sentence, effect_cells
 from leastwise.wording import figure
 
 _MOST_TERMS = 25
@@ -57,8 +57,9 @@ def _coefficients(scene: Scene, terms: list[TermEstimate], remark: str, ax: Axes
     ax.axvline(0, color=style.GREY, linewidth=1)
     ax.hlines(rows, lower, upper, color=style.BLUE, linewidth=2)
     ax.plot(estimates, rows, "o", color=style.BLUE, mec="white", ms=7)
+    effects = dict(zip(fit.coding.names, effect_cells(fit, fit.terms), strict=True))
     for row, term in enumerate(terms):
-        percent = "" if term.percent is None else f" ({term.percent:+,.3g}%)"
+        percent = effects[term.name] and f" ({effects[term.name]})"
         shown = (figure(term.estimate, 3) + percent).replace("-", "−")
         ax.annotate(
             shown,
@@ -105,18 +106,18 @@ def diagnostics(scene: Scene) -> list[Panel]:
         Panel(
             partial(_quantiles, scene),
             "Residuals against a bell curve (Q-Q)",
-            "Ends that peel away from the line mean more very large errors than the ranges assume.",
+            "Ends that peel away from the line mean more very large errors than a bell curve has.",
         ),
         Panel(
             partial(_spread, scene),
             "Size of the residuals against the estimates (scale-location)",
-            "A rising trend means that larger estimates are less exact than the ranges say.",
+            "A rising trend means that larger estimates are less exact than smaller ones.",
         ),
     ]
     if scene.fit.sigma and np.isfinite(influential["studentised"]).any():
         hint = (
             "Rows to the right have unusual predictors. One that is also far from zero pulls the "
-            "whole fit towards itself."
+            "whole fit towards itself. Dashes, if any, mark a Cook's distance of 1."
         )
         panels.append(Panel(partial(_leverage, scene), "Residuals against leverage", hint))
     return panels
@@ -129,8 +130,8 @@ def _against_estimates(scene: Scene, ax: Axes, values: Array) -> None:
     style.column_axis(ax.xaxis, scene.fit.design.response, "Estimated ")
 
 
-def _good(scene: Scene, looks: str) -> str:
-    return joined(f"Good: {looks}", scene.rows if scene.points.sampled else "")
+def _if_well(scene: Scene, looks: str) -> str:
+    return joined(f"If all is well: {looks}", scene.rows if scene.points.sampled else "")
 
 
 def _residuals(scene: Scene, ax: Axes) -> None:
@@ -140,7 +141,7 @@ def _residuals(scene: Scene, ax: Axes) -> None:
     unit = "days" if design.response.kind == "date" else design.response.unit
     unit = "log scale" if design.logged else unit
     style.number_axis(ax.yaxis, "Residual" + (unit and f" ({unit})"), 100 if unit == "%" else 1)
-    style.dress(ax, "Residuals", _good(scene, "an even cloud with a level trend"))
+    style.dress(ax, "Residuals", _if_well(scene, "an even cloud with a level trend"))
 
 
 def _quantiles(scene: Scene, ax: Axes) -> None:
@@ -149,14 +150,14 @@ def _quantiles(scene: Scene, ax: Axes) -> None:
     ax.plot(*quartile_line(expected, seen), color=style.VERMILION, linewidth=1.5, zorder=1)
     style.number_axis(ax.xaxis, "Expected under a bell curve")
     style.number_axis(ax.yaxis, "Scaled residual")
-    style.dress(ax, "Normal Q-Q", _good(scene, "points along the line"))
+    style.dress(ax, "Normal Q-Q", _if_well(scene, "points along the line"))
 
 
 def _spread(scene: Scene, ax: Axes) -> None:
     _against_estimates(scene, ax, root_sizes(scene.points.scaled))
     ax.set_ylim(bottom=0)
     style.number_axis(ax.yaxis, "√|scaled residual|")
-    style.dress(ax, "Scale-location", _good(scene, "a level trend line"))
+    style.dress(ax, "Scale-location", _if_well(scene, "a level trend line"))
 
 
 def _leverage(scene: Scene, ax: Axes) -> None:
@@ -169,11 +170,11 @@ def _leverage(scene: Scene, ax: Axes) -> None:
         style.scatter(ax, top["leverage"], top["studentised"], s=12)
     ax.set(xlim=(0, ax.get_xlim()[1]), ylim=ax.get_ylim())
     leverage = np.linspace(0, min(ax.get_xlim()[1], 1), 200)[1:]
-    limit = cooks_contour(leverage, fit.rank, fit.df_residual)
-    looks = "no point in a right-hand corner"
+    limit = cooks_contour(leverage, fit.parameters, fit.df_residual)
+    looks = "no point far from zero"
     if (limit < np.abs(ax.get_ylim()).max()).any():
         ax.plot(leverage, limit, "--", leverage, -limit, "--", color=style.VERMILION, linewidth=1.2)
-        looks = "none past the dashes (Cook's D = 1)"
+        looks = "none far from zero or past the dashes"
     style.number_axis(ax.xaxis, "Leverage")
     style.number_axis(ax.yaxis, "Scaled residual")
-    style.dress(ax, "Leverage", _good(scene, looks))
+    style.dress(ax, "Leverage", _if_well(scene, looks))

@@ -9,10 +9,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
-from leastwise.analysis.cases import Band, numeric_predictors, sweep
+from leastwise.analysis.cases import Band, in_units, numeric_predictors, sweep
+from leastwise.analysis.effects import varied
 from leastwise.core.dd import Array
 from leastwise.errors import LeastwiseError
 from leastwise.views import summary
+from leastwise.views.display import text_width
 from leastwise.views.figures import style
 from leastwise.views.figures.scene import MOST_PANELS, Panel, Scene, first_of, joined
 from leastwise.views.findings import held
@@ -21,6 +23,7 @@ Key = list[tuple[Any, str]]
 
 # Its multiples fill an interval evenly, with no random numbers to echo those behind the data.
 _GOLDEN = (5**0.5 - 1) / 2
+_HELD_LETTERS = 60
 
 
 def data(scene: Scene) -> list[Panel]:
@@ -42,7 +45,7 @@ def data(scene: Scene) -> list[Panel]:
 def fit(scene: Scene) -> list[Panel]:
     """Against the predictor if there is just one; otherwise actual against estimated."""
     design = scene.fit.design
-    if len(design.predictors) != 1 or not scene.shown.predictors:
+    if len(design.predictors) != 1 or design.absorbed or not scene.shown.predictors:
         about = f"Actual against estimated {design.response.name}"
         hint = "Each point is a row. The nearer it lies to the line, the better its estimate."
         if estimand := scene.fit.estimator.estimand:
@@ -58,11 +61,22 @@ def fit(scene: Scene) -> list[Panel]:
     return [Panel(partial(_along_one, scene, name), about, hint, _height(scene, name))]
 
 
-def effects(scene: Scene) -> list[Panel]:
-    """The estimate along each predictor, the others held at typical values."""
-    names, response = _predictors(scene), scene.fit.design.response.name
-    bands = [_band(scene, name)[1] for name in names[:MOST_PANELS]]
+def effects(scene: Scene, most: int | None = None) -> list[Panel]:
+    """The estimate along each predictor, strongest first, the others held at typical values.
+
+    A caller that asks for only the `most` strongest says so itself.
+    """
+    _predictors(scene)
+    names, response = scene.strongest, scene.fit.design.response.name
+    drawn = names[: most or MOST_PANELS]
+    count = "" if most else first_of(len(names), "predictors", "strongest")
+    bands = [_band(scene, name)[1] for name in drawn]
     reach = np.hstack([[band.estimate, band.mean_lower, band.mean_upper] for band in bands])
+    if scene.fit.design.offset is None:  # One wild extrapolation must not flatten the rest.
+        moments = scene.fit.moments
+        reach = np.clip(
+            reach, *in_units(scene.fit, np.append(moments.low[0, -1], moments.high[0, -1]))
+        )
 
     def draw(name: str, ax: Axes) -> None:
         key = _draw_model(ax, scene, name, wide=False)
@@ -72,14 +86,15 @@ def effects(scene: Scene) -> list[Panel]:
         ax.update_datalim(spanned, updatex=is_category, updatey=not is_category)
         ax.autoscale_view()
         remark = name_axes(ax, scene, name)
-        others = held(scene.shown, [other for other in names if other != name], 3)
-        subtitle = joined(others and f"For {others}", remark, first_of(len(names), "predictors"))
+        others = held(scene.shown, [other for other in names if other != name], 2)
+        others = f"For {others}" if text_width(others) <= _HELD_LETTERS else "Others held typical"
+        subtitle = joined(remark, count, others * (len(names) > 1))
         style.dress(ax, f"{response} by {name}", subtitle)
         style.legend(ax, key)
 
     return [
         Panel(partial(draw, name), f"Estimated {response} by {name}", names=_height(scene, name))
-        for name in names[:MOST_PANELS]
+        for name in drawn
     ]
 
 
@@ -136,7 +151,7 @@ def line_grid(scene: Scene, name: str) -> Array:
 def _band(scene: Scene, name: str) -> tuple[Array, Band]:
     is_category = name in scene.shown.levels
     grid = np.array(scene.levels(name)) if is_category else line_grid(scene, name)
-    cases = (scene.shown.typical or {}) | {name: grid}
+    cases = varied(scene.shown, name, grid)
     known = scene.shown.allows(cases) & (scene.surface.supported(cases) | (not is_category))
     return grid, Band(*np.where(known, [*vars(scene.surface.band(cases)).values()], np.nan))
 
@@ -199,6 +214,7 @@ def _quality(scene: Scene) -> str:
         return joined(scene.rows, f"Estimates are of the {estimand}")
     r_squared = scene.fit.r_squared
     name = "R²" if scene.fit.design.intercept else "Uncentred R²"
+    name += " of the log:" * scene.fit.design.logged
     return joined(
         scene.rows, "" if r_squared is None else f"{name}\u00a0{summary.share(r_squared)}"
     )

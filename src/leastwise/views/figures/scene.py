@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 from matplotlib.axes import Axes
 
 from leastwise.analysis.cases import Surface
 from leastwise.analysis.disclosure import Disclosure
+from leastwise.analysis.effects import by_strength, effect_of, left_out, repeats
 from leastwise.analysis.inspection import Inspection, inspection
 from leastwise.analysis.paths import Trial, tried
 from leastwise.analysis.points import Points, points
@@ -71,6 +71,7 @@ class Scene:
         self.case_withheld = bool(case and not self.shown.allows(self.shown.values_of(case)).all())
         self.case: Case | None = None if self.case_withheld else case
         self._solver = solver
+        self._told: dict[str, set[int]] = {}
         if seen is not None:
             self.inspection = seen
 
@@ -103,23 +104,38 @@ class Scene:
             return f"A random {count:,} of {total}"
         return total if count == self.fit.n else f"{count:,} of {total}; the rest are withheld"
 
+    @cached_property
+    def strongest(self) -> list[str]:
+        """The predictors that have an effect to draw, in the order of the report's findings."""
+        names, fit = by_strength(self.shown), self.fit
+        idle = {*repeats(fit), *left_out(self.shown)}
+        return [name for name in names if name not in idle] or names
+
     def levels(self, name: str) -> list[int]:
-        """The levels to draw, in order: the largest if there are many, and the predicted one."""
+        """The levels to draw, in order. Of many: the predicted one, those told, and the largest."""
         levels, shown = self.fit.coding.levels[name], self.shown.levels[name]
+        if len(shown) <= _MOST_LEVELS:
+            return shown
+        if name not in self._told:
+            effect = effect_of(self.shown, self.surface, name)
+            told = effect.told if effect else []
+            self._told[name] = {int(end) for one in told for end in (one.start, one.end)}
         asked = self.case.levels[name] if self.case else None
-        rows = [np.inf if levels[i].label == asked else levels[i].rows for i in shown]
-        largest = np.argsort(-np.array(rows), kind="stable")[:_MOST_LEVELS]
-        return [shown[index] for index in sorted(largest)]
+        wanted = {i for i in shown if levels[i].label == asked} | self._told[name]
+        return sorted(
+            sorted(shown, key=lambda i: (i not in wanted, -levels[i].rows))[:_MOST_LEVELS]
+        )
 
     def levels_remark(self, name: str) -> str:
         total = len(self.shown.levels[name])
-        return f"The {_MOST_LEVELS} largest of {total:,} levels" if total > _MOST_LEVELS else ""
+        which = "the highest, the lowest and the commonest"
+        return f"{_MOST_LEVELS} of {total:,} levels: {which}" if total > _MOST_LEVELS else ""
 
 
 def joined(*phrases: str) -> str:
     return ". ".join(filter(None, phrases))
 
 
-def first_of(count: int, what: str) -> str:
+def first_of(count: int, what: str, which: str = "first") -> str:
     """A remark for when there are more things than panels."""
-    return f"The first {MOST_PANELS} of {count:,} {what}" if count > MOST_PANELS else ""
+    return f"The {which} {MOST_PANELS} of {count:,} {what}" if count > MOST_PANELS else ""

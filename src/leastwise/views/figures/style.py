@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import textwrap
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
@@ -15,7 +14,8 @@ from matplotlib.transforms import offset_copy
 
 from leastwise.core.dd import Array
 from leastwise.tables import Column
-from leastwise.wording import printable
+from leastwise.views.display import text_width
+from leastwise.views.figures.labels import distinct, wrapped
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 BLUE, ORANGE, GREEN, VERMILION, SKY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#56B4E9"
@@ -49,17 +49,6 @@ def literal(size: float = 10, color: str = INK) -> dict[str, Any]:
     return {"parse_math": False, "usetex": False, "family": _fonts(), "size": size, "color": color}
 
 
-def wrapped(text: str, width: int, lines: int = 2) -> str:
-    """Users' text on a few lines. A long name loses its middle, as names differ at the end."""
-    text = printable(text)
-    if len(text) <= width:
-        return text
-    parts = textwrap.wrap(text, width, break_on_hyphens=False)
-    if len(parts) > lines:
-        parts[lines - 1 :] = [parts[lines - 1][: width // 2] + "…" + text[1 - width // 2 :]]
-    return "\n".join(parts)
-
-
 def dress(ax: Axes, title: str, subtitle: str = "") -> None:
     """The frame, the grid and the heading."""
     if ax.name != "3d":
@@ -89,7 +78,7 @@ def _characters_across(ax: Axes) -> int:
     spec, figure = ax.get_subplotspec(), ax.get_figure(root=True)
     assert figure is not None
     share = ax.get_position().width / 0.775 if spec else ax.get_position().width
-    longest = max((len(line) for t in _level_labels(ax) for line in t.splitlines()), default=0)
+    longest = max(map(text_width, "\n".join(_level_labels(ax)).split("\n")))
     return max(18, int((share * figure.get_figwidth() - max(0.95, 0.5 + 0.08 * longest)) * 9.6))
 
 
@@ -163,10 +152,10 @@ def log_ticks(axis: Axis, low: float, high: float) -> None:
 
 def level_axis(ax: Axes, name: str, labels: Sequence[str]) -> None:
     """Names down the side, where long ones can be read, the first at the top."""
-    shown = [wrapped(text, 24, 2 if len(labels) <= 8 else 1) for text in labels]
+    shown = distinct(labels, 24, 2 if len(labels) <= 8 else 1)
     ax.set_yticks(range(len(labels)), shown, **literal(9))
     ax.set_ylim(len(labels) - 0.4, -0.6)
-    label(ax.yaxis, name)
+    label(ax.yaxis, name * (text_width(name) <= 24))  # A long one is left to the title.
 
 
 def scatter(ax: Axes, *coordinates: Array, **options: Any) -> Any:
@@ -189,7 +178,7 @@ def legend(ax: Axes, entries: Sequence[tuple[Any, str]]) -> None:
     if not entries:
         return
     texts = [wrapped(text, 50) for _, text in entries]
-    across = int(1.5 * _characters_across(ax)) // (max(map(len, texts)) + 5)
+    across = int(1.5 * _characters_across(ax)) // (max(map(text_width, texts)) + 5)
     drop = 22 if ax.name == "3d" else 24 + 12 * len(ax.get_xlabel().splitlines())
     below = offset_copy(ax.transAxes, ax.get_figure(root=True), y=-drop, units="points")
     # Matplotlib would skip a label that starts with an underscore, so they are put in afterwards.

@@ -16,6 +16,7 @@ from matplotlib.transforms import Affine2D
 from leastwise.output import Input, StrPath
 from leastwise.views.display import Section, as_text
 from leastwise.views.figures import canvas, style
+from leastwise.views.figures.labels import wrapped
 from leastwise.wording import counted
 
 # Lengths are in points.
@@ -74,7 +75,7 @@ class _Sheet:
     def table(self, section: Section) -> None:
         columns = min(len(section.cells[0]), _MOST_COLUMNS)
         rows = section.cells[: 1 + min(_MOST_ROWS, 3000 // max(columns, 1))]
-        cells = [[style.wrapped(cell, _CELL_LETTERS, 4) for cell in row[:columns]] for row in rows]
+        cells = [[wrapped(cell, _CELL_LETTERS, 4) for cell in row[:columns]] for row in rows]
         widths = [
             2 * _PAD + max(_width(cell, not index) for index, cell in enumerate(column))
             for column in zip(*cells, strict=True)

@@ -16,9 +16,8 @@ from leastwise.analysis.pay.bands import Band
 from leastwise.analysis.pay.cautions import people
 from leastwise.analysis.pay.gaps import Comparison, GradeGap
 from leastwise.analysis.pay.review import PayGap, Review
-from leastwise.errors import LeastwiseError
 from leastwise.inference.small_groups import FEWEST_ROWS, withheld
-from leastwise.output import StrPath, atomic
+from leastwise.output import StrPath, atomic, need_report_name
 from leastwise.views import html
 from leastwise.views.display import text_width
 from leastwise.views.pay import wording
@@ -43,13 +42,6 @@ class _Row:
     tick: float | None = None
     marked: bool = False
     remark: str = ""
-
-
-def need_report_name(path: StrPath) -> None:
-    if not str(path).lower().endswith((".html", ".htm")):
-        raise LeastwiseError(
-            f"The report is a web page. Give {path} the ending .html; a browser prints it as PDF."
-        )
 
 
 def write_report(review: Review, path: StrPath) -> None:
