@@ -1,0 +1,1 @@
+"""What the screens of the app show. Their templates are in `templates/app`."""
