@@ -1,7 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmark
+.PHONY: app demo test lint benchmark
+
+app: .venv/installed-web
+	$(BIN)/leastwise app
 
 demo: .venv/installed
 	$(BIN)/leastwise fit examples/salaries.csv --predict Years=8

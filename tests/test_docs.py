@@ -22,7 +22,7 @@ def blocks(page):
 def run_session(session, capfd, monkeypatch):
     for command, shown in re.findall(r"^\$ (leastwise .*)\n((?:(?!\$ ).*\n)*)", session, re.M):
         arguments = shlex.split(command, comments=True)
-        if arguments[1] == "serve":
+        if arguments[1] in ("app", "serve"):
             continue
         monkeypatch.setattr(sys, "argv", arguments)
         capfd.readouterr()

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from leastwise import __version__
-from leastwise.cli import fitting, inference, models, process, questions, review
+from leastwise.cli import browser, fitting, inference, models, process, questions, review
 from leastwise.cli.flags import as_flag
 from leastwise.cli.options import flattened
 from leastwise.errors import LeastwiseError, spelling
@@ -39,6 +39,7 @@ def _program(
 
     \b
     Examples:
+      leastwise app
       leastwise preview pay.xlsx
       leastwise fit pay.xlsx -y Salary -x Years --predict Years=12
       leastwise fit pay.xlsx -f "log(Salary) ~ Years + Department" --report pay.html
@@ -46,6 +47,7 @@ def _program(
 
 
 for _command in (
+    browser.app,
     fitting.fit,
     models.predict,
     questions.preview,

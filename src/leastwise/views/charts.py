@@ -50,7 +50,9 @@ class Axis:
         return [(round(100 * float(self.share(at)), 2), text) for at, text in self.labels.items()]
 
 
-def number_axis(title: str, *values: Any, like: Column = _PLAIN, logged: bool = False) -> Axis:
+def number_axis(
+    title: str, *values: Any, like: Column = _PLAIN, logged: bool = False, whole: bool = False
+) -> Axis:
     """Wide enough for all the values. It is `logged` only if they span enough to need it."""
     known = np.concatenate([np.ravel(each) for each in values]).astype(float)
     known = known[np.isfinite(known)]
@@ -60,7 +62,7 @@ def number_axis(title: str, *values: Any, like: Column = _PLAIN, logged: bool = 
         low, high, title = log10(low), log10(high), f"{title}, log scale"
     margin = 0.05 * (high - low) if high - low > 1e-12 * abs(high) else 0.05 * abs(high) or 1.0
     low, high = low - margin, high + margin
-    labels = _log_labels(low, high, like) if logged else _labels(low, high, like)
+    labels = _log_labels(low, high, like) if logged else _labels(low, high, like, whole)
     return Axis(title, low, high, labels, logged)
 
 
@@ -70,7 +72,7 @@ def name_axis(title: str, names: Sequence[str]) -> Axis:
     return Axis(title, len(names) - 0.4, -0.6, dict(enumerate(cut)), named=True)
 
 
-def _labels(low: float, high: float, column: Column) -> dict[float, str]:
+def _labels(low: float, high: float, column: Column, whole: bool) -> dict[float, str]:
     if column.kind == "date" and 1000 < high - low < 1e6 and abs(low) < 5e5:
         first, last = ((EPOCH + timedelta(end)).year for end in (low, high))
         years = map(int, _round_values(first + 1, last, 4, least=1))
@@ -80,7 +82,7 @@ def _labels(low: float, high: float, column: Column) -> dict[float, str]:
         return {at: column.show(at) for at in _round_values(low, high, 3, least)}
     if column.kind == "boolean":
         return {0: "False", 1: "True"}
-    return {at: _brief(at, column, max(-low, high)) for at in _round_values(low, high, 6)}
+    return {at: _brief(at, column, max(-low, high)) for at in _round_values(low, high, 6, whole)}
 
 
 def _round_values(low: float, high: float, most: int, least: float = 0) -> list[float]:

@@ -68,6 +68,7 @@ class Estimator:
     """`points` are rows to draw behind the case, where there are any."""
 
     def __init__(self, shown: Disclosure, level: float, points: Points | None = None) -> None:
+        shown.fit.need_written_out("The estimator")
         if (typical := shown.typical) is None:
             raise LeastwiseError(
                 "The levels of this model have fewer than three rows each, so the page could show "

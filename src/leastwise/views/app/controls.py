@@ -25,7 +25,6 @@ FORMS = {
     "text": {"": "Category", "C({}, min_rows=5)": "Pool rare"},
     "boolean": {"": "Yes or no"},
 }
-KINDS = {"number": "Numbers", "date": "Dates", "text": "Text", "boolean": "Yes or no"}
 EQUALITY = {"==": "is", "!=": "is not"}
 TESTS = EQUALITY | {">=": "is at least", "<=": "is at most", ">": "is over", "<": "is under"}
 
@@ -59,14 +58,20 @@ _PENALTY = "A number, or cv to choose one."
 #: The only options that a page may set. None of them names a file or an address.
 CONTROLS = {
     "sheet": Control("Sheet", blank="The fullest"),
-    "hidden": Control("Hidden rows", {"include": "Include hidden rows", "skip": "Skip hidden rows"}),
+    "hidden": Control(
+        "Hidden rows", {"include": "Include hidden rows", "skip": "Skip hidden rows"}
+    ),
     "header_line": Control("Line with the names", hint="0 if there is none."),
     "encoding": Control("Encoding", hint="Such as utf-8 or cp1251."),
     "delimiter": Control("Separator", hint="Such as ; or tab."),
-    "decimal": Control("Decimal mark", {".": "Decimal point (1,234.5)", ",": "Decimal comma (1.234,5)"}),
+    "decimal": Control(
+        "Decimal mark", {".": "Decimal point (1,234.5)", ",": "Decimal comma (1.234,5)"}
+    ),
     "date_order": Control("Dates", {"dmy": "Day first", "mdy": "Month first", "ymd": "Year first"}),
     "century_start": Control("Two-digit years start at"),
-    "dash": Control("A dash among numbers", {"zero": "A dash is zero", "missing": "A dash is missing"}),
+    "dash": Control(
+        "A dash among numbers", {"zero": "A dash is zero", "missing": "A dash is missing"}
+    ),
     "keep_case": Control("Capitals", {"True": "Keep capitals apart"}, blank="Ignore capitals"),
     "missing": Control("Also means missing", hint="Text or a code, such as -999.", blank=""),
     "where": Control("Condition", hint="Such as Years >= 1 or Team == 'Sales'.", blank=""),
@@ -93,7 +98,7 @@ CONTROLS = {
     ),
     "full_time": Control("A full-timer's working time"),
     "below": Control("List those underpaid by over (%)", blank="10"),
-}  # fmt: skip
+}
 #: Options that are set by controls of their own.
 _OTHERS = {
     "target": "Estimate",

@@ -25,7 +25,7 @@ _ZERO = 0.5
 
 @dataclass(frozen=True)
 class Frame:
-    """`values` are the intercept, the slope and the loss. `working` is the next step's, for each."""
+    """`values` are the intercept, the slope and the loss. `working` is their next step."""
 
     step: str
     values: list[str]
@@ -45,7 +45,9 @@ class Lesson:
 
 def rates(limit: float) -> dict[str, str]:
     """Rates worth trying, by what they do."""
-    return {name: f"{share * limit:.{digits}g}" for name, (share, digits) in _SHARES_OF_LIMIT.items()}
+    return {
+        name: f"{share * limit:.{digits}g}" for name, (share, digits) in _SHARES_OF_LIMIT.items()
+    }
 
 
 def lesson(fit: Result, points: Points, trial: Trial) -> Lesson:
@@ -59,7 +61,11 @@ def lesson(fit: Result, points: Points, trial: Trial) -> Lesson:
         summary.equation(fit),
         [figure(value) for value in (*run.optimum, least)],
         [_frame(fit, trial, at) for at in positions],
-        [_lines(fit, points, trial, positions), _loss(trial, positions, least), _path(fit, trial, positions)],
+        [
+            _lines(fit, points, trial, positions),
+            _loss(trial, positions, least),
+            _path(fit, trial, positions),
+        ],
     )
 
 
@@ -90,7 +96,9 @@ def _frame(fit: Result, trial: Trial, at: int) -> Frame:
     here, working = run.coefficients[at], ["", ""]
     if rate is not None:
         pairs = zip(here, paths.gradient_at(fit, trial.solver, here), strict=True)
-        working = [f"{figure(b)} − {rate:g} × ({figure(g)}) = {figure(b - rate * g)}" for b, g in pairs]
+        working = [
+            f"{figure(b)} − {rate:g} × ({figure(g)}) = {figure(b - rate * g)}" for b, g in pairs
+        ]
     return Frame(f"{run.steps[at]:,}", [*map(figure, [*here, run.losses[at]])], [*working, ""])
 
 
@@ -139,7 +147,9 @@ def _path(fit: Result, trial: Trial, positions: Array) -> Chart:
     run = trial.run
     x, y = run.coefficients.T
     about = "The intercept and slope at each step so far, over contours of the loss"
-    across, up = (_around(*each) for each in (("Intercept", x, run.optimum[0]), ("Slope", y, run.optimum[1])))
+    across, up = (
+        _around(*each) for each in (("Intercept", x, run.optimum[0]), ("Slope", y, run.optimum[1]))
+    )
     chart = Chart("The path", about, across, up)
     for ring in paths.loss_contours(fit, run):
         chart.line("contour", ring[0, ::3], ring[1, ::3])

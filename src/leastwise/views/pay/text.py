@@ -18,10 +18,13 @@ _MOST_PEOPLE, _MOST_GRADES = 15, 30
 
 def sections(review: Review) -> list[Section]:
     taken = [f"{part}: {what}" for part, what in wording.roles_taken(review.roles)]
+    opening = Section("What was taken", [wording.headcount(review)], remarks=taken)
+    return [opening, *_typing_errors(review), *findings(review)]
+
+
+def findings(review: Review) -> list[Section]:
     notes = [note.message for note in (*review.cautions, *review.notes)]
     return [
-        Section("What was taken", [wording.headcount(review)], remarks=taken),
-        *_typing_errors(review),
         *(_gap(review, review.gap) if review.gap else ()),
         *_bands(review),
         _below(review),

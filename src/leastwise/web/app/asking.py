@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import cached_property
 from typing import Any
 
+from leastwise.analysis.remedies import Remedy
 from leastwise.design.expressions import in_quotes
 from leastwise.design.specify import default_columns
 from leastwise.design.terms import quoted
@@ -12,7 +13,7 @@ from leastwise.errors import LeastwiseError
 from leastwise.spec.reading import ReadOptions
 from leastwise.spec.request import Method, Roles, Spec
 from leastwise.spec.review import NONE, ReviewOptions, ReviewSpec
-from leastwise.views.app.controls import FORMS, Predictor
+from leastwise.views.app.controls import FORMS, Patch, Predictor, setting
 from leastwise.web.app import work
 from leastwise.web.app.state import Filter, State
 from leastwise.web.app.uploads import Upload
@@ -98,6 +99,19 @@ class Asking:
     @cached_property
     def fitted(self) -> work.Fitted:
         return work.fitted(self.sheet, Spec(**self.fit_options))
+
+    def change_for(self, remedy: Remedy) -> Patch:
+        """To the lists if they can say it, and otherwise to the formula."""
+        name, curve = remedy.column, f"poly({{}}, {remedy.degree})"
+        if remedy.option is not None:
+            return setting(remedy.option)
+        if self.state.formula is None:
+            if remedy.kind != "curve":
+                return {"logged": True} if remedy.kind == "log" else {"use": {name: False}}
+            (old,) = (each for each in self.predictors if each.column.name == name)
+            if curve in FORMS[old.column.kind] and (not old.form or old.form.startswith("poly")):
+                return {"forms": {name: curve}}
+        return {"formula": remedy.applied(Spec(**self.fit_options), self.fitted.fit).formula}
 
     def line(self, name: str) -> work.Fitted:
         """The target on one predictor, over the same rows."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from pathlib import Path, PurePath
 
@@ -27,8 +27,8 @@ class Listed:
     def __init__(self, fitted: work.Fitted, upload: Upload, options: ReadOptions) -> None:
         fit = self._fit = fitted.fit
         cells = fit.provenance.options.of_cells()
-        meanings = {"missing": (*cells.missing, *options.missing), "dash": options.dash or cells.dash}
-        options = ReadOptions(**vars(options) | meanings)
+        missing = (*cells.missing, *options.missing)
+        options = replace(options, missing=missing, dash=options.dash or cells.dash)
         self._dataset = open_dataset(upload.table(options), options)
         self._predictor = Predictor(fit, work.LEVEL, None, "null", notes=True)
 

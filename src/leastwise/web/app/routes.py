@@ -120,8 +120,14 @@ class App:
 
 def run_app(as_flag: Speller, file: str | None, port: int, browser: bool) -> None:
     """Serve this machine alone until Ctrl+C, and then delete every upload."""
-    with listening("127.0.0.1", port) as listener, TemporaryDirectory(prefix="leastwise-") as folder:
-        app, site = App(Path(folder), as_flag, file), f"http://127.0.0.1:{listener.getsockname()[1]}"
+    with (
+        listening("127.0.0.1", port) as listener,
+        TemporaryDirectory(prefix="leastwise-") as folder,
+    ):
+        app, site = (
+            App(Path(folder), as_flag, file),
+            f"http://127.0.0.1:{listener.getsockname()[1]}",
+        )
         print(f"Leastwise is at {site}/{app.secret}/", file=sys.stderr)
         print("Keep that address to yourself. Ctrl+C stops it.", file=sys.stderr, flush=True)
         warming = Thread(target=app.warm_up)

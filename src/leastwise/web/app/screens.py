@@ -14,8 +14,9 @@ from leastwise.analysis.paths import tried
 from leastwise.errors import LeastwiseError
 from leastwise.spec.descent import GradientDescent
 from leastwise.views import html
-from leastwise.views.app import answer, controls, lesson
+from leastwise.views.app import answer, controls, lesson, table
 from leastwise.views.app.repeating import Speller, repeated
+from leastwise.views.checks import Checks
 from leastwise.web.app import downloads, work
 from leastwise.web.app.asking import Asking
 from leastwise.web.app.state import Lesson, State, number
@@ -49,19 +50,25 @@ class Screens:
         yield {"sheets": work.sheet_names(upload)}
         yield {"preview": asking.sheet.preview, "view": state.view}
         screens: dict[str, Callable[[Asking], Parts]] = {
+            "data": _data,
             "answer": self._answer,
             "estimate": self._estimate,
             "review": self._review,
             "learn": _learn,
         }
-        if state.view in screens:
-            yield from screens[state.view](asking)
+        yield from screens[state.view](asking)
 
     def _answer(self, asking: Asking) -> Parts:
         yield {"values": _filter_values(asking), "targets": asking.targets}
         yield {"target": asking.target, "predictors": asking.predictors, "formula": asking.formula}
         done = asking.fitted
-        checks = judge(done.fit, done.seen, work.LEVEL)
+        checks = Checks.of(judge(done.fit, done.seen, work.LEVEL), plain=True)
+        yield {
+            "remedies": {
+                check.name: [(each.label, asking.change_for(each)) for each in check.remedies]
+                for check in checks.raised
+            }
+        }
         yield answer.parts(done.shown, done.points, checks, done.suspects, work.LEVEL)
         yield {"repeat": repeated("fit", asking.upload.name, asking.fit_options, self._as_flag)}
 
@@ -83,6 +90,10 @@ class Screens:
             yield review.parts(work.reviewed(asking.sheet, spec))
             name, options = asking.upload.name, asking.review_options
             yield {"repeat": repeated("review", name, options, self._as_flag)}
+
+
+def _data(asking: Asking) -> Parts:
+    yield table.parts(asking.sheet.preview)
 
 
 def _filter_values(asking: Asking) -> dict[str, list[str]]:

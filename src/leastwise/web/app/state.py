@@ -25,7 +25,9 @@ class Choices(msgspec.Struct):
     def given(self, *kinds: type) -> dict[str, Any]:
         """The options of these kinds that have a control, and are not at their defaults."""
         given = {}
-        for one in (each for kind in kinds for each in declarations(kind) if has_control(each.name)):
+        for one in (
+            each for kind in kinds for each in declarations(kind) if has_control(each.name)
+        ):
             value = _parsed(one, self.options.get(one.name, ""))
             if one.entry == "texts":
                 value = (*self.ticked(one.name), *([] if value is None else [value])) or None
