@@ -58,6 +58,9 @@ ODD_ROWS = {
     "a,2.5,u,1": [2.5],
     'a,"1,200",u,1': [1200],
     "a,1.2k,u,1": [1200],
+    'a,"2,5",u,1': [2.5],
+    'a,"1,250",u,1\na,"0,5",u,1': [1.25, 0.5],
+    "a,4B,u,1\na,1.5B,u,1": [4e9, 1.5e9],
     "a,$7,u,1": [7],
     "a,n/a,u,1": [None],
     "a,,,": [None],
@@ -77,7 +80,7 @@ ODD_ROWS = {
 }
 
 
-@settings(max_examples=150)
+@settings(max_examples=170)
 @given(
     st.sampled_from(list(ODD_ROWS)),
     st.sampled_from([12, 40, 400]),
@@ -92,3 +95,49 @@ def test_length_and_the_place_of_an_odd_row_change_nothing(outcome, odd, length,
         assert (got.code, got.line) == (expected, at + 2)
     else:
         assert got.values["x"] == [*xs[:at], *expected, *xs[at:]]
+
+
+#: A column's usual cell, cells that come among those, and the values of all or the error's code.
+LATE_CELLS = [
+    ("7", ["2,5", "1.250"], [7, 2.5, 1250]),
+    ("7", ["2,5", "2.5"], "mixed_decimal_marks"),
+    ("7.5", ["2,5"], "mixed_decimal_marks"),
+    ("1,250", ["0,5"], [1.25, 0.5]),
+    ("1,250", ["0.5"], [1250, 0.5]),
+    ("950", ["4B", "12k"], [950, 4e9, 12e3]),
+    ("950", ["4B"], "text_in_numbers"),
+    ("TRUE", ["false", "n/a"], ["True", "False", None]),
+    ("TRUE", ["false", "unknown", "yes"], ["true", "false", "unknown", "yes"]),
+    ("1970-01-02", ["03/02/1970", "13/01/1970"], [1, 33, 12]),
+    ("15%", ["12"], "mixed_units"),
+]
+
+
+@settings(max_examples=120)
+@given(
+    st.sampled_from(LATE_CELLS),
+    st.sampled_from([12, 40, 400]),
+    st.lists(st.floats(0, 1), min_size=3, max_size=3).map(sorted),
+    st.none() | st.integers(100, 3000),
+    st.sampled_from(",;"),
+)
+def test_a_convention_is_the_same_wherever_it_shows(outcome, case, length, shares, size, mark):
+    usual, late, expected = case
+    order = [0] * length
+    for which, share in zip(range(1, len(late) + 1), shares, strict=False):
+        order.insert(int(share * length) + which - 1, which)
+    rows = (f'a{mark}"{[usual, *late][which]}"{mark}1\n' for which in order)
+    got = outcome(f"g{mark}x{mark}y\n" + "".join(rows), ("x",), size)
+    if isinstance(expected, str):
+        assert got.code == expected
+    else:
+        assert got.values["x"] == [expected[which] for which in order]
+
+
+@settings(max_examples=30)
+@given(st.sampled_from([30, 400]), st.integers(0, 99), st.none() | st.integers(100, 3000))
+def test_a_total_of_mixed_signs_needs_no_label_at_any_length(outcome, length, seed, size):
+    """The sum is 8 times the usual cell, but less than the first."""
+    xs = [60, *((-1) ** n * (1 + (n // 2 + seed) % 3) for n in range(2 * length)), -20, -20]
+    text = "g,x\n" + "".join(f"a,{x}\n" for x in xs) + "All staff,20\n"
+    assert outcome(text, ("x",), size).values["x"] == xs

@@ -203,22 +203,28 @@ def test_a_header_of_two_rows_is_joined(read, file, head):
     assert got.values["2026 Base"] == [3, 7, 9]
 
 
+@pytest.mark.parametrize("content", ["Équipe,Âge\nÉté,30\nGröße,41\nAção,35\n", "x,y\nŒuf,1\nŒuf,2\n"])
+def test_a_western_file_is_never_taken_for_another_script(read, file, content):
+    got = read(file(content.encode("cp1252")))
+    assert got.values == read(file(content)).values
+    assert "Windows-1252" in got.notes["encoding"]
+
+
 @pytest.mark.parametrize(
-    ("content", "encoding", "name"),
+    ("content", "encoding"),
     [
-        (
-            "部署,年齢,給与\n営業部,30,400\nシステム開発部,41,520\n人事部,35,450\n",
-            "shift_jis",
-            "Shift-JIS",
-        ),
-        ("部门,年龄,工资\n销售部,30,400\n技术研发部,41,520\n人力资源部,35,450\n", "gbk", "GBK"),
-        ("Équipe,Âge\nÉté,30\nGröße,41\nAção,35\n", "cp1252", "Windows-1252"),
+        ("部署,年齢,給与\n営業部,30,400\nシステム開発部,41,520\n人事部,35,450\n", "shift_jis"),
+        ("部门,年龄,工资\n销售部,30,400\n技术研发部,41,520\n人力资源部,35,450\n", "gbk"),
     ],
 )
-def test_a_code_page_is_recognised_and_named(read, file, content, encoding, name):
-    got = read(file(content.encode(encoding)))
-    assert got.values == read(file(content)).values
-    assert name in got.notes["encoding"]
+def test_the_advice_for_japanese_or_chinese_text_reads_it(read, file, content, encoding):
+    expected, path = read(file(content)).values, file(content.encode(encoding))
+    try:
+        advice = read(path).notes["encoding"]
+    except LeastwiseError as error:
+        advice = str(error)
+    assert encoding in advice
+    assert read(path, encoding=encoding).values == expected
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])

@@ -43,6 +43,25 @@ def test_an_ordinary_last_row_costs_no_second_pass(read, file, monkeypatch):
     assert len(read(file(LONG)).lines) == len(ROWS)
 
 
+def test_a_plain_total_at_the_foot_costs_no_second_pass(read, file, monkeypatch):
+    monkeypatch.delattr(delimited, "find_totals")
+    got = read(file(f"{LONG}Total,{SUM_X},{SUM_Y}\n\n"))
+    assert (len(got.lines), "1 row of totals" in got.notes["skipped"]) == (len(ROWS), True)
+
+
+@pytest.mark.parametrize("gap", ["\n", ",,\n", "\r\n\r\n"])
+def test_empty_rows_are_left_to_polars(read, file, monkeypatch, gap):
+    by_hand, from_rows = [], delimited._Wanted.from_rows
+    monkeypatch.setattr(
+        delimited._Wanted, "from_rows", lambda *both: by_hand.extend(both[1]) or from_rows(*both)
+    )
+    got = read(file(LONG.replace(",1050\n", ",1050\n" + gap)), "x")
+    empty = 140 * gap.count("\n")
+    assert (got.values["x"], got.lines[-1]) == ([x for _, x, _ in ROWS], 14_001 + empty)
+    assert got.notes["skipped"] == f"Skipped {empty} empty rows."
+    assert len(by_hand) < 7000  # The sample has about 6,500.
+
+
 def test_totals_at_the_end_of_a_long_sheet_are_skipped(read, tmp_path):
     with xlsxwriter.Workbook(tmp_path / "pay.xlsx") as book:
         sheet = book.add_worksheet()

@@ -143,6 +143,15 @@ def test_a_code_for_missing_is_pointed_out_wherever_it_comes(file, at, formula):
         assert "suspected_missing_code" in {note.code for note in lw.fit(data, formula).notes}
 
 
+@pytest.mark.parametrize(
+    "model", [{"formula": "y ~ log(x)"}, {"formula": "log(x) ~ y"}, {"formula": "y ~ 1", "weights": "x"}]
+)
+def test_a_late_code_is_pointed_out_in_weights_and_inside_a_function(file, model):
+    cells = [n % 50 + 0.5 for n in range(2500)] + [9999] * 30
+    for data in (file(table(cells)), {"x": cells, "y": range(2530)}):
+        assert "suspected_missing_code" in {note.code for note in lw.fit(data, **model).notes}
+
+
 def test_a_code_for_missing_is_pointed_out_in_a_stream():
     parts = [{"x": cells, "y": range(20)} for cells in (range(20), [-9999, 5] * 10)]
     assert "suspected_missing_code" in {note.code for note in lw.fit(iter(parts), "y ~ x").notes}
@@ -192,6 +201,17 @@ def test_excels_numbers_in_a_column_called_a_date_are_dates(read, file):
     got = read([written, serials])
     assert (sorted(got.values["Hire date"]), "serial_dates" in got.notes) == (days, True)
     assert read(file(table([45292], "Sales to date"))).values["Sales to date"] == [45292]
+
+
+@pytest.mark.parametrize("name", ["Hired", "Start date (UTC)", "created_at", "DateOfBirth"])
+def test_one_odd_number_does_not_turn_excels_dates_into_amounts(read, file, name):
+    assert read(file(table([45292, 45293], name))).values[name][0] == day(2024, 1, 1)
+    assert refusal(read, file(table([45292, 0, 45293], name))).code == "text_in_dates"
+
+
+def test_a_column_of_percentages_names_what_is_wrong_with_a_cell(file):
+    assert "without the sign" in refusal(lw.fit, file(table(["1%", "2%", "０.０３"]))).message
+    assert "infinit" in refusal(lw.fit, file(table(["1%", "2%", "inf"]))).message.lower()
 
 
 @pytest.mark.parametrize(
@@ -250,6 +270,11 @@ def test_the_suggestion_for_a_long_cell_works_when_pasted(read, file):
 def test_with_text_last_the_target_is_the_last_column_of_numbers(file):
     fit = lw.fit(file("x,y,Row ID,g\n1,2,1,a\n2,5,2,b\n3,6,3,a\n4,9,4,b\n5,9,5,a\n"))
     assert fit.formula == "y ~ x + g"
+
+
+@pytest.mark.parametrize("cell", ["", "#SPILL!"])
+def test_an_empty_last_column_is_not_the_target(file, cell):
+    assert lw.fit(file(f"x,y,notes\n1,2,\n2,5,{cell}\n3,6,\n")).formula == "y ~ x"
 
 
 def test_a_sheets_units_and_durations_are_kept_and_can_be_typed(tmp_path):

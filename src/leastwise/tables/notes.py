@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from leastwise.errors import Option, Problem
 from leastwise.tables.block import CleaningLog
 from leastwise.tables.cells.agreement import require_agreement
+from leastwise.tables.cells.faults import either
 from leastwise.tables.column import Column
 from leastwise.wording import counted, listing
 
@@ -53,9 +54,8 @@ def _about_rows(cleaning: CleaningLog) -> Iterator[Problem]:
         elif what == "encoding":
             yield Problem(
                 "encoding",
-                f"Read as {detail} text. If letters look wrong, use ",
-                Option("encoding"),
-                ".",
+                "Read as Windows-1252 text. If letters look wrong, name the code page, as in ",
+                *either("encoding", "shift_jis", "gbk"),
             )
     if skipped := [
         counted(count[what], *nouns) for what, nouns in _SKIPPED.items() if what in count
@@ -84,7 +84,7 @@ def _about_cells(cleaning: CleaningLog, columns: Sequence[Column]) -> Iterator[P
         seen = cleaning.seen.get(name, {})
         if column.fold_case and len(seen) > (levels := len({key for key, _ in seen})):
             merged.append(f"{name} ({len(seen):,} spellings, {counted(levels, 'level')})")
-        if reading := _reading(column):
+        if reading := _reading(column, cleaning):
             converted.setdefault(reading, []).append(name)
     if converted:
         readings = (f"{listing(names)} as {reading}" for reading, names in converted.items())
@@ -129,7 +129,7 @@ def _about_guesses(cleaning: CleaningLog, columns: Sequence[Column]) -> Iterator
             )
 
 
-def _reading(column: Column) -> str:
+def _reading(column: Column, cleaning: CleaningLog) -> str:
     if column.kind == "date":
         first = {"dmy": "day", "mdy": "month", "ymd": "year"}.get(column.date_order or "")
         return f"dates ({f'{first} first, ' if first else ''}counted in days)"
@@ -139,4 +139,6 @@ def _reading(column: Column) -> str:
         return "durations (counted in days)"
     if column.unit:
         return f"amounts in {column.unit}"
-    return "numbers with a decimal comma" if column.decimal == "," else ""
+    later = ("comma", column.name, ""), ("late mark", column.name, ",")
+    has_comma = column.decimal == "," or any(event in cleaning.events for event in later)
+    return "numbers with a decimal comma" * has_comma

@@ -30,6 +30,7 @@ class Reader:
         self._names = frozenset(source.names)
         self._inference = Inference(source, options)
         self._columns: dict[tuple[str, Column | None], Column] = {}
+        self._revised: set[Column] = set()
 
     @property
     def is_empty(self) -> bool:
@@ -92,34 +93,54 @@ class Reader:
     ) -> Iterator[Block]:
         if self.is_empty:
             return
-        own = {column.name: self.column(column.name, column) for column in columns}
-        kept = {self.resolve(name): name for name in keep}
-        converters = {
-            like.name: Converter(own[like.name], self.options, self.source.typed, like)
-            for like in columns
-        }
         # A chunk without rows brings the last of the record, so each block waits for the next.
-        waiting, spare = None, CleaningLog()
-        chunks = self.source.chunks(list(own.values()), list(kept), whole)
-        for chunk in chunks:
-            if not chunk.height:
-                spare += chunk.cleaning
-                continue
-            if waiting:
-                yield waiting
+        waiting = None
+        for block in self._converted(columns, keep, whole, start):
+            if not block.height:
+                waiting = waiting and replace(waiting, cleaning=waiting.cleaning + block.cleaning)
+            elif self.source.typed:  # These keep no record, so nothing is to come.
+                yield block
+            else:
+                yield from filter(None, [waiting])
+                waiting = block
+        yield from filter(None, [waiting])
+
+    def _converted(
+        self, likes: Sequence[Column], keep: Sequence[str], whole: bool, start: int
+    ) -> Iterator[Block]:
+        """A cell that shows a new convention has its chunk, and all below, read again by that."""
+        kept, line = {self.resolve(name): name for name in keep}, 0
+        while True:
+            own = {like: self.column(like.name, like) for like in likes}
+            converters = {
+                like.name: Converter(column, self.options, self.source.typed, like)
+                for like, column in own.items()
+            }
+            chunks = _from_line(self.source.chunks([*own.values()], [*kept], whole), line)
             try:
-                waiting = _block(chunk, start, converters, kept)
+                for chunk in chunks:
+                    yield _block(chunk, start, converters, kept)
+                    start += chunk.height
+                return
             except CellError as error:
                 if error.fault is None:
                     raise
-                later = chunks if self.source.rereadable else ()
-                raise _first_fault(chunk, later, list(converters.values())).error() from None
-            start += chunk.height
-            if self.source.typed:  # These keep no record, so nothing is to come.
-                yield waiting
-                waiting = None
-        if waiting:
-            yield replace(waiting, cleaning=waiting.cleaning + spare) if spare.events else waiting
+                if not self._revise(own, error.fault, line := int(chunk.lines[0])):
+                    later = chunks if self.source.rereadable else ()
+                    raise _first_fault(chunk, later, [*converters.values()]).error() from None
+
+    def _revise(self, own: dict[Column, Column], fault: Fault, line: int) -> bool:
+        like = next(like for like, column in own.items() if column.name == fault.name)
+        if like in self._revised or not self.source.rereadable:
+            return False
+        self._revised.add(like)
+        if found := self._inference.revised(own[like], like, fault, line):
+            self._columns[like.name, like] = found
+        return found is not None
+
+
+def _from_line(chunks: Iterator[Chunk], line: int) -> Iterator[Chunk]:
+    return (chunk.only(chunk.lines >= line) for chunk in chunks) if line else chunks
 
 
 def _first_fault(chunk: Chunk, later: Iterable[Chunk], converters: list[Converter]) -> Fault:
@@ -146,7 +167,7 @@ def _block(
     numbers: dict[str, NDArray[Any]] = {}
     levels: dict[str, Levels] = {}
     events, seen = dict(chunk.cleaning.events), {}
-    for name, converter in converters.items():
+    for name, converter in converters.items() if chunk.height else ():
         own = converter.column.name
         if converter.column.kind in ("number", "date"):
             numbers[name], cleaning = converter.numbers(chunk.cells[own], chunk.origin)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -45,6 +45,10 @@ class Coded:
         known = self.codes if self.codes.min(initial=0) == 0 else self.codes[self.codes >= 0]
         return list(np.bincount(known, minlength=len(self.values)).tolist())
 
+    def tally(self) -> Iterator[tuple[Any, int]]:
+        """Each value that occurs, and how often."""
+        return ((cell, n) for cell, n in zip(self.values, self.counts(), strict=True) if n)
+
 
 @dataclass(frozen=True)
 class Foreign:
@@ -68,6 +72,24 @@ class Chunk:
     origin: Origin
     kept: pl.DataFrame | None = None
     cleaning: CleaningLog = field(default_factory=CleaningLog)
+
+    @property
+    def lines(self) -> NDArray[np.int64]:
+        return self.origin.lines(np.arange(self.height))
+
+    def only(self, wanted: NDArray[np.bool_]) -> Chunk:
+        if wanted.all():
+            return self
+        rows = np.flatnonzero(wanted)
+        cells = {name: _taken(each, rows) for name, each in self.cells.items()}
+        kept = None if self.kept is None else self.kept[rows]
+        return Chunk(len(rows), cells, replace(self.origin, numbers=self.origin.lines(rows)), kept)
+
+
+def _taken(cells: Cells, rows: NDArray[np.intp]) -> Cells:
+    if isinstance(cells, Coded):
+        return replace(cells, codes=cells.codes[rows])
+    return [cells[at] for at in rows.tolist()] if isinstance(cells, list) else cells[rows]
 
 
 class Source(ABC):

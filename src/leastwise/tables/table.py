@@ -220,7 +220,8 @@ class Table:
             if column.kind != "number" or (values := self._sample_numbers(column)) is None:
                 continue
             whole = partial(self._numbers, column) if self.rereadable else None
-            if code := usable.hidden_code(values, (extremes or {}).get(column.name, ()), whole):
+            edges = map(float, cleaning.details("edge", column.name))
+            if code := usable.hidden_code(values, (extremes or {}).get(column.name, edges), whole):
                 suspects[column.name] = code
         own = self._first.source.notes([self.resolve(column.name) for column in columns])
         return reading_notes(cleaning, columns, suspects) + own

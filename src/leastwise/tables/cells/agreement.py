@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from leastwise.errors import LeastwiseError, Option
 from leastwise.tables.block import CleaningLog
+from leastwise.tables.cells.faults import FAULTS
 from leastwise.tables.cells.suffixes import singular
 from leastwise.tables.cells.votes import Votes
 from leastwise.tables.column import Column
@@ -15,6 +16,9 @@ def require_agreement(cleaning: CleaningLog, columns: Sequence[Column]) -> None:
     for column in columns if cleaning.events or cleaning.seen else ():
         name = column.name
         require_one_unit(name, [column.unit, *cleaning.details("unit", name)])
+        if len(cleaning.details("late mark", name)) > 1:
+            symptom, *remedy = FAULTS[code := "mixed_decimal_marks"]
+            raise LeastwiseError(f"{printable(name)} {symptom}.\n", *remedy, code=code, column=name)
         if len(cleaning.details("doubtful decade", name)) > 1:
             raise _two_centuries(name)
         if column.kind == "text" and column.fold_case:

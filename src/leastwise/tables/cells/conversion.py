@@ -61,6 +61,7 @@ class Converter:
         #: The column's, or else the first currency met.
         self._unit = column.unit
         self._lost_percent = like is not None and like.unit == "%" != column.unit
+        self._new_comma = like is not None and column.decimal == "," != like.decimal
         self._takes_serials = column.kind == "date" and not typed and is_called_date(column.name)
         #: What reading the latest cell took, as events without their column.
         self._remarks: list[tuple[str, str]] = []
@@ -86,6 +87,8 @@ class Converter:
             events["unit", self.column.name, ""] = not self.typed
         if self._unit == "%" or (self._unit and not self.column.needs_unit):
             events["unit", self.column.name, self._unit] = 1
+        if self._new_comma:
+            events["comma", self.column.name, ""] = 1
         return values, CleaningLog(+events if events else events)
 
     def _require_fractions(self, values: NDArray[Any], origin: Origin) -> None:
@@ -94,7 +97,7 @@ class Converter:
         if self.typed and len(values) > 1:
             large &= 2 * np.count_nonzero(abs(values) > 1) > np.count_nonzero(abs(values) > 0)
         if large.any():
-            code = "bare_percentage" if self.typed else "mixed_units"
+            code = "bare_percentage" if self.typed else "lost_percent"
             raise cell_error(code, self.column.name, spelt(values[large.argmax()]), large, origin)
 
     def numbers_or_gaps(self, cells: Cells) -> NDArray[Any]:
@@ -260,12 +263,14 @@ class Converter:
         value = found.value(column.decimal)
         if value is None:
             raise Unreadable("ambiguous_number" if found.ambiguous else "mixed_decimal_marks")
-        if value == 0 or value in self.missing_numbers:
+        if column.decimal is None and found.proves:
+            self._remarks.append(("late mark", found.proves))
+        if value == 0 or math.isinf(value) or value in self.missing_numbers:
             return value
         # A bare 15 among percentages could be 15% or 1500%; a bare amount among money is safe.
         may_differ = found.unit != "%" and not column.needs_unit and not (found.unit and unit)
         if singular(found.unit) != singular(unit) and not may_differ:
-            raise Unreadable("mixed_units")
+            raise Unreadable("lost_percent" if unit == "%" and not found.unit else "mixed_units")
         self._unit = unit or found.unit
         return value
 

@@ -27,8 +27,8 @@ _NAMED = [
 ]
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ")
 _DATE_NAME = re.compile(
-    r"(?i)^date(?![a-z])|(?<!\bto[- _])(?<![a-z])date$|(?-i:(?<!To)Date$)|datum$|^fecha\b"
-    r"|^(?:dob|born|birthday|hired|joined)$"
+    r"(?i)(?<!\bto[- _])(?<![a-z])date(?![a-z])|(?-i:(?<!To)Date$|^Date[A-Z])|datum$|^fecha\b"
+    r"|ed[- _](?:on|at)$|[- _]dt$|^(?:dob|born|birthday|hired|joined|started|created|timestamp)$"
 )
 EXCEL_CENTURY = 1930
 #: Excel's numbers for 1 January 1970, and for the days from 1927 to 2119.

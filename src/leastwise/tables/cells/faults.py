@@ -45,6 +45,10 @@ FAULTS: dict[str, tuple[str | Option, ...]] = {
         *_MARKS,
     ),
     "mixed_units": ("mixes units", "Write the whole column in one unit."),
+    "lost_percent": (
+        "mixes units: it is in percent, but has a number without the sign",
+        "Write every cell as a percentage, such as 12%.",
+    ),
     "bare_percentage": (
         "is in percent, and has a number without the sign",
         "Write 12% or 0.12, not 12.",
@@ -56,6 +60,8 @@ FAULTS: dict[str, tuple[str | Option, ...]] = {
         *_ORDERS,
     ),
 }
+#: Those that may show a convention which the sample did not.
+CONVENTION_FAULTS = frozenset({"ambiguous_number", "mixed_decimal_marks", "ambiguous_date"})
 
 
 class Unreadable(Exception):
@@ -95,7 +101,7 @@ class Fault:
             f"{printable(self.name)} {symptom}: {quoted(self.cell)} "
             f"{'on' if self.origin.noun == 'line' else 'in'} {where}.\n",
             *remedy,
-            code=self.code,
+            code="mixed_units" if self.code == "lost_percent" else self.code,
             column=self.name,
             value=text,
             line=self.line,

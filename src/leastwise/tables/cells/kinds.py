@@ -1,5 +1,6 @@
 """Deciding from a sample what a column holds, and by which convention."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from datetime import timedelta
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 
 from leastwise.errors import LeastwiseError
 from leastwise.spec.reading import ReadOptions
-from leastwise.tables.cells.conversion import Converter
+from leastwise.tables.cells.conversion import TRUTH, Converter
 from leastwise.tables.cells.dates import (
     SERIALS,
     date_value,
@@ -21,15 +22,18 @@ from leastwise.tables.cells.dates import (
     possible_orders,
     readings,
 )
+from leastwise.tables.cells.faults import CONVENTION_FAULTS, Fault
 from leastwise.tables.cells.numerals import Numeral, all_bare, numeral
-from leastwise.tables.cells.suffixes import Suffixes, singular
+from leastwise.tables.cells.suffixes import Suffixes, singular, suffixed
 from leastwise.tables.cells.votes import Votes
 from leastwise.tables.column import Column, DateOrder, Kind, Mark, normalised
-from leastwise.tables.source import Cells, Coded, Source, coded
+from leastwise.tables.source import SAMPLE_ROWS, Cells, Coded, Source, coded
 from leastwise.wording import printable
 
 _ARRAY_KINDS: dict[str, Kind] = {"b": "boolean", "M": "date"}
 _FEW_LEVELS = 12
+_LEADING_ZERO = re.compile(r"0(?<![0-9.,]0)")
+_ONE_DIGIT = str.maketrans("012345678", "9" * 9)
 
 
 class Inference:
@@ -52,6 +56,34 @@ class Inference:
         if like is None and self._holds_serials(column, cells):
             column = self._date(name, _texts(coded(cells).values), None)
         return column
+
+    def revised(self, column: Column, like: Column, fault: Fault, line: int) -> Column | None:
+        """The convention that the whole column gives, where the sample's has met with `fault`.
+
+        None if it is the same, or would change a cell above `line`, as those have been used.
+        """
+        is_about_convention = fault.code in CONVENTION_FAULTS or suffixed(fault.cell)
+        if column.kind not in ("number", "date") or not is_about_convention:
+            return None
+        name = column.name
+        above: dict[str, str] = {}
+        below: dict[str, str] = {}
+        for chunk in self.source.chunks([Column(name, "text")]):
+            for shapes, rows in ((above, chunk.lines < line), (below, chunk.lines >= line)):
+                if rows.any() and len(shapes) < SAMPLE_ROWS:
+                    shapes |= _by_shape([*dict(coded(chunk.only(rows).cells[name]).tally())])
+        sample, used = _texts(coded(self.source.sample(name)).values), [*above.values()]
+        texts = [*dict.fromkeys([*sample, *used, *below.values()])]
+        if column.kind == "date":
+            found = replace(column, date_order=self._order(name, texts, like))
+        else:
+            whole = self._number(name, texts, like)
+            found = replace(column, decimal=whole.decimal, multipliers=whole.multipliers)
+        was, now = (self._values(each, used) for each in (column, found))
+        return found if found != column and np.array_equal(was, now, equal_nan=True) else None
+
+    def _values(self, column: Column, cells: Cells) -> NDArray[Any]:
+        return Converter(column, self.options, self.source.typed).numbers_or_gaps(cells)
 
     def _of_array(self, name: str, cells: NDArray[Any], like: Column | None) -> Column:
         narrow = cells.dtype.kind == "f" and cells.itemsize < 8
@@ -91,19 +123,34 @@ class Inference:
     def _votes(self, name: str, sample: Coded, settled: bool) -> Votes:
         """Of the sample; or, where that could mislead, of as many cells as it takes."""
         votes = Votes(self.missing, self.source.typed)
-        votes.add(zip(sample.values, sample.counts(), strict=True))
+        votes.add(sample.tally())
         rows, is_blank = self.source.rows_estimate, not votes.counts
         has_more = self.source.rereadable and (rows is None or rows > len(sample))
+        if has_more and not settled and votes.kind == "boolean":
+            return self._truths.get(name, votes)
         if not has_more or not (is_blank if settled else votes.may_change):
             return votes
         votes = Votes(self.missing, self.source.typed)
         for chunk in self.source.chunks([Column(name, "text")]):
             if chunk.height:
-                run = coded(chunk.cells[name])
-                votes.add(zip(run.values, run.counts(), strict=True))
+                votes.add(coded(chunk.cells[name]).tally())
             is_decided = rows and max(votes.counts.values(), default=0) > 0.6 * rows
-            if is_decided or votes.words > 20 or (is_blank and not votes.may_change):
+            is_decided = is_decided or votes.words > 20 or (is_blank and not votes.may_change)
+            if is_decided and votes.kind != "boolean":
                 break
+        return votes
+
+    @cached_property
+    def _truths(self) -> dict[str, Votes]:
+        """All cells of the columns that start as true and false, which may have a third level."""
+        votes = {
+            name: Votes(self.missing, typed=False)
+            for name, texts in self._samples.items()
+            if len(texts) < 20 and not TRUTH.keys().isdisjoint(map(normalised, texts))
+        }
+        for chunk in self.source.chunks([Column(name, "text") for name in votes]) if votes else ():
+            for name, cells in chunk.cells.items():
+                votes[name].add(coded(cells).tally())
         return votes
 
     def _codes(self, name: str, sample: Coded, votes: Votes) -> bool:
@@ -123,11 +170,9 @@ class Inference:
     def _holds_serials(self, column: Column, cells: Cells) -> bool:
         if self.source.typed or column.kind != "number" or not is_called_date(column.name):
             return False
-        values = Converter(column, self.options, typed=False).numbers_or_gaps(cells)
-        known = values[values == values]
-        return bool(
-            not column.unit and len(known) and SERIALS[0] <= min(known) <= max(known) < SERIALS[1]
-        )
+        values = self._values(column, cells)
+        in_range = np.count_nonzero((SERIALS[0] <= values) & (values < SERIALS[1]))
+        return not column.unit and bool(2 * in_range > np.count_nonzero(values == values))
 
     def _date(self, name: str, texts: list[str], like: Column | None) -> Column:
         start = self.options.century_start or (like.century_start if like else None)
@@ -194,10 +239,9 @@ class Inference:
         mark = mark or (like.decimal if like else None)
         if mark or not doubtful:
             return mark
-        if self.source.delimiter in (",", None):
-            return "."
-        later = filter(None, map(numeral, self._later(name)))
-        return next((each.proves for each in later if each.proves), None)
+        later = (cell for run in self.source.rest(name) for cell in _by_shape(run).values())
+        proofs = (each.proves for each in map(numeral, later) if each and each.proves)
+        return next(proofs, "." if self.source.delimiter in (",", None) else None)
 
     def _order(self, name: str, texts: list[str], like: Column | None) -> DateOrder | None:
         if order := cast("DateOrder | None", self.options.date_order) or _proven_order(texts):
@@ -212,12 +256,15 @@ class Inference:
         return order
 
     @cached_property
+    def _samples(self) -> dict[str, list[str]]:
+        """The first different texts of each column of a file."""
+        counts = Counter(() if self.source.typed else self.source.names)
+        names = (name for name, count in counts.items() if count == 1)
+        return {name: _texts(coded(self.source.sample(name)).values)[:100] for name in names}
+
+    @property
     def _all_texts(self) -> list[str]:
-        if self.source.typed:
-            return []
-        names = [name for name, count in Counter(self.source.names).items() if count == 1]
-        samples = (_texts(coded(self.source.sample(name)).values) for name in names)
-        return [text for texts in samples for text in texts[:100]]
+        return [text for texts in self._samples.values() for text in texts]
 
     @cached_property
     def _file_mark(self) -> Mark | None:
@@ -229,6 +276,13 @@ class Inference:
 
 def _texts(values: list[Any]) -> list[str]:
     return [text for text in values if isinstance(text, str)]
+
+
+def _by_shape(values: list[Any]) -> dict[str, str]:
+    """One text for each way of writing: `1,250` and `7,300` show the same of a convention."""
+    texts = _texts(values)
+    shapes = _LEADING_ZERO.sub("o", "\0".join(texts)).translate(_ONE_DIGIT).split("\0")
+    return dict(zip(shapes, texts, strict=False))
 
 
 def _telling_numbers(values: list[Any]) -> list[str]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from leastwise.tables.block import Levels
+from leastwise.tables.block import Block, CleaningLog, Levels
 
 _ID_NAME = re.compile(
     r"(?i:(?:^|[^a-z])(?:id|uuid|guid|identifier|ssn)$|^id[^a-z])|[a-z](?:Id|ID)$"
@@ -53,6 +53,13 @@ def unusable_levels(name: str, levels: Levels) -> str | None:
         wordy = 2 * sum(" " in key for key in levels.keys) > distinct
         return "free text" if wordy else "an id"
     return "too many levels" if crowded and (distinct > 20 or distinct > 0.75 * known) else None
+
+
+def codes_at_edges(block: Block, names: Iterable[str]) -> CleaningLog:
+    """For columns whose extremes nothing else records: those that are customary codes."""
+    ends = (np.fmin, np.fmax) if block.height else ()
+    edges = ((name, float(end.reduce(block.numbers[name]))) for name in names for end in ends)
+    return CleaningLog({("edge", name, str(edge)): 1 for name, edge in edges if edge in _CODES})
 
 
 def hidden_code(

@@ -29,7 +29,7 @@ class Votes:
     def add(self, cells: Iterable[tuple[Any, int]]) -> None:
         vars(self).pop("suffixes", None)
         for cell, count in cells:
-            if count and (vote := self.of(cell)):
+            if vote := self.of(cell):
                 self.counts[vote] += count
                 if len(self.cells) < 2 * SAMPLE_ROWS:
                     self.cells[cell] = vote

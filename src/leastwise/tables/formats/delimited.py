@@ -23,11 +23,24 @@ from leastwise.tables.block import CleaningLog, Origin
 from leastwise.tables.cells.numerals import all_bare
 from leastwise.tables.column import Column, normalised
 from leastwise.tables.formats.splitting import Splitter, find_delimiter, has_spaced_quotes
-from leastwise.tables.formats.textfile import CODE_PAGES, QUOTE, TextFile, whole_rows
+from leastwise.tables.formats.textfile import QUOTE, TextFile, whole_rows
 from leastwise.tables.locate.header import Row, find_header
-from leastwise.tables.locate.labels import MENTIONS_TOTAL, is_summary, is_total, label_of
+from leastwise.tables.locate.labels import (
+    EXACTLY_TOTAL,
+    MENTIONS_TOTAL,
+    is_summary,
+    is_total,
+    label_of,
+)
 from leastwise.tables.locate.skipping import RowSkipper
-from leastwise.tables.locate.totals import NO_TOTALS, Totals, find_totals, stands_out
+from leastwise.tables.locate.totals import (
+    NO_TOTALS,
+    Totals,
+    bare_sum,
+    find_totals,
+    lone_total,
+    may_be_total,
+)
 from leastwise.tables.source import SAMPLE_ROWS, Cells, Chunk, Source, text_frame
 
 if TYPE_CHECKING:
@@ -38,8 +51,8 @@ BLOCK_BYTES = 6 << 20
 _FEWEST_LINES = 100
 _CAREFUL_CELLS = 200_000
 _FEW_CELLS = 3000
-_TAIL_ROWS = 30
-_PIECES = 32
+_TAIL_ROWS = 12
+_PIECES, _LEAST_PARTED = 8, 1 << 15
 #: JSON, HTML and XML, which would otherwise pass for a table of nonsense.
 _MARKUP = re.compile(r'\s*(?:\{\s*"|\[\s*\{|(?i:<(?:\?xml|!doctype|html|table)))')
 
@@ -138,19 +151,33 @@ class Delimited(Source):
         wanted = _Wanted(self.file, places, names, keep)
         skipper = RowSkipper(self.layout, self.file, "line")
         tail: deque[Row] = deque(maxlen=_TAIL_ROWS)
+        plan = self._plan(columns, wanted)
+        sums = {at: 0.0 for at in places.values() if plan[at] not in ("text", "levels")}
         # Each chunk waits for the next, as only the file's end shows which row is the last.
         waiting: list[Chunk] = []
-        for chunk in self._every_row(wanted, self._plan(columns, wanted), skipper, tail):
+        for chunk in self._every_row(wanted, plan, skipper, tail):
             yield from map(self._without_totals, waiting)
             waiting = [chunk]
-        rows = [*self._sample, *(cells for _, cells in tail)]
-        if self._totals is None and tail and stands_out(rows, self.layout):
-            self._seek_totals()
+            for name in names if self._totals is None else ():
+                if places[name] in sums:
+                    sums[places[name]] += bare_sum(chunk.cells[name])
+        if self._totals is None and tail:
+            self._judge_last_row(tail, sums)
         yield from map(self._without_totals, waiting)
         cleaning = skipper.cleaning() + (self._totals or NO_TOTALS).cleaning
-        if page := CODE_PAGES.get(self.text.encoding if not self._options.encoding else ""):
-            cleaning += CleaningLog({("encoding", "", page): 1})
+        if self.text.encoding == "cp1252" and not self._options.encoding:
+            cleaning += CleaningLog({("encoding", "", ""): 1})
         yield Chunk(0, {}, Origin(), cleaning=cleaning)
+
+    def _judge_last_row(self, tail: deque[Row], sums: dict[int, float]) -> None:
+        """A file's only total needs no adding up if it is plainly called one."""
+        rows, (line, last) = [*self._sample, *(cells for _, cells in tail)], tail[-1]
+        is_called_total = EXACTLY_TOTAL.fullmatch(label_of(last)[1])
+        if is_called_total and not may_be_total(rows[:-1], self.layout, {}):
+            self._totals = lone_total(line)
+        elif may_be_total(rows, self.layout, sums):
+            self._seek_totals()
+        self._notice(self._summary_labels([tail[-1]]))
 
     def _without_totals(self, chunk: Chunk) -> Chunk:
         return (self._totals or NO_TOTALS).taken_from(chunk)
@@ -158,11 +185,11 @@ class Delimited(Source):
     def _every_row(
         self, wanted: _Wanted, plan: dict[int, Parse], skipper: RowSkipper, tail: deque[Row]
     ) -> Iterator[Chunk]:
-        """With any totals. `tail` is left holding the last few."""
+        """With any totals. `tail` is left holding the last few, and the very last is not judged."""
 
         def carefully(rows: Iterator[Row]) -> Iterator[Chunk]:
             while batch := list(islice(rows, max(1, _CAREFUL_CELLS // self.layout.width))):
-                self._notice(self._summary_labels(batch))
+                self._notice(self._summary_labels([*[*tail][-1:], *batch[:-1]]))
                 tail.extend(batch)
                 yield wanted.from_rows(batch)
 
@@ -174,12 +201,13 @@ class Delimited(Source):
         splitter = Splitter(self.file, self.delimiter, self._spaced, *self._resume)
         for run, plain in self._parsed(plan, bool(wanted.keep)):
             ends_cleanly = run.endswith(b"\n")
-            last = [] if not plain or splitter.unfinished or skipper.held else self._last_rows(run)
-            if plain and last and not skipper.doubtful(last[-1][1]):
+            last = None if not plain or splitter.unfinished or skipper.held else self._last_row(run)
+            if plain and last and not skipper.doubtful(last[1]):
                 is_text = self.layout.places[0] not in self.layout.numeric
+                self._notice(self._summary_labels([*tail][-1:]))
                 self._notice(normalised(label) * is_text for label in plain.labels)
-                tail.extend(last)
-                skipper.last = last[-1]
+                tail.append(last)
+                skipper.passed(last, plain.empty)
                 yield wanted.from_series(plain, splitter.line)
                 splitter.line += plain.lines
             else:
@@ -196,28 +224,30 @@ class Delimited(Source):
 
         read = partial(read_plain, layout=self.layout, delimiter=self.delimiter, plan=plan)
 
-        def parsed(run: bytes) -> list[tuple[bytes, Plain | None]]:
-            if (plain := None if self._spaced else read(run)) or len(run) < _PIECES * 4096:
-                return [(run, plain)]
-            return [(each, None if self._spaced else read(each)) for each in _pieces(run)]
+        def pieces(run: bytes) -> Iterator[tuple[bytes, Plain | None]]:
+            plain = None if self._spaced else read(run)
+            smaller = [] if plain or self._spaced or len(run) < _LEAST_PARTED else [*_pieces(run)]
+            yield from chain(*map(pieces, smaller)) if len(smaller) > 1 else [(run, plain)]
+
+        def parsed(item: tuple[bytes, bool]) -> list[tuple[bytes, Plain | None]]:
+            """Totals and footnotes come last, so the last lines are never tried."""
+            run, is_last = item
+            cut = _last_lines(run, _TAIL_ROWS) if is_last else len(run)
+            return [*(pieces(run[:cut]) if cut else ()), *[(run[cut:], None)] * is_last]
 
         # Once it has freed a larger buffer, glibc reuses runs' memory and maps no fresh pages.
         np.empty(4 * BLOCK_BYTES, np.uint8)
         runs = self.text.runs(self._head_bytes, BLOCK_BYTES // 2 if copied else BLOCK_BYTES)
         # Parsing ahead keeps Polars busy while this thread reads and converts.
-        later = (run for run, _ in islice(runs, 1, None))
-        return chain.from_iterable(ordered_map(parsed, later, most_threads=2))
+        return chain.from_iterable(ordered_map(parsed, islice(runs, 1, None), most_threads=2))
 
-    def _last_rows(self, run: bytes) -> list[Row]:
-        """Of a plain run, with no true line numbers; none if they cannot be cut out."""
-        start, lines, quotes = len(run), 0, 0
-        while start and (lines < _TAIL_ROWS or quotes % 2):
-            end, start = start, run.rfind(b"\n", 0, start - 1) + 1
-            lines, quotes = lines + 1, quotes + run.count(QUOTE, start, end)
+    def _last_row(self, run: bytes) -> Row | None:
+        """Of a plain run, with no true line number; None if it cannot be cut out."""
         with suppress(LeastwiseError):
-            rows = list(Splitter("", self.delimiter, False).rows(self.text.decode(run[start:])))
-            return rows if all(len(cells) == self.layout.width for _, cells in rows) else []
-        return []
+            text = self.text.decode(run[_last_lines(run, 1) :])
+            rows = list(Splitter("", self.delimiter, False).rows(text))
+            return rows[0] if [len(cells) for _, cells in rows] == [self.layout.width] else None
+        return None
 
     def _plan(self, columns: Sequence[Column], wanted: _Wanted) -> dict[int, Parse]:
         """What to parse: the wanted places, and the outer ones, which show a row's shape."""
@@ -273,6 +303,15 @@ def _handy(texts: list[str]) -> Cells:
     import polars as pl
 
     return pl.Series(texts, dtype=pl.String)
+
+
+def _last_lines(run: bytes, count: int) -> int:
+    """Where they start, or more of them if that is inside quotes."""
+    start, lines, quotes = len(run), 0, 0
+    while start and (lines < count or quotes % 2):
+        end, start = start, run.rfind(b"\n", 0, start - 1) + 1
+        lines, quotes = lines + 1, quotes + run.count(QUOTE, start, end)
+    return start
 
 
 def _pieces(run: bytes) -> Iterator[bytes]:

@@ -8,9 +8,10 @@ from __future__ import annotations
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from io import BytesIO, StringIO
+from struct import unpack_from
 from typing import IO, NamedTuple
 from xml.etree.ElementTree import Element, fromstring, iterparse
 from zipfile import ZipFile
@@ -25,6 +26,10 @@ _PERCENT: Unit = ("%", True)
 _SYMBOLS = {"USD": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "INR": "₹"}
 # A locale's currency, quoted text, any other bracket, a space as wide as a sign, one character.
 _FORMAT_PIECE = re.compile(r'\[\$([^\]-]*)[^\]]*\]|"([^"]*)"|\[[^\]]*\]|[_*].|\\?(.)')
+# The kinds of record in an .xlsb file, and the flag of a hidden row.
+_ROW, _FORMAT, _STYLE, _SHEET, _MERGE, _CELL_STYLES = 0, 44, 47, 156, 176, 617
+_NUMBER_CELLS, _NO_HEIGHT = (2, 5, 9), 0x10
+_RECORD_HEAD = re.compile(rb"([\x80-\xff]?[\0-\x7f])([\x80-\xff]{0,3}[\0-\x7f])")
 
 
 class Merge(NamedTuple):
@@ -95,7 +100,7 @@ def _position(reference: str) -> tuple[int, int]:
 def _xlsx(archive: ZipFile, name: str) -> Markup:
     book_part = next(p for kind, p in _links(archive, "").values() if kind == "officeDocument")
     if book_part.endswith(".bin"):
-        return Markup()
+        return _xlsb(archive, book_part, name)
     book, links = fromstring(_part(archive, book_part)), _links(archive, book_part)
     link = next(_attributes(s)["id"] for s in book.iterfind(".//{*}sheet") if s.get("name") == name)
     styles = next((_part(archive, part) for kind, part in links.values() if kind == "styles"), b"")
@@ -131,14 +136,16 @@ def _links(archive: ZipFile, part: str) -> dict[str, tuple[str, str]]:
 
 
 def _style_units(styles: Element) -> list[Unit | None]:
-    codes = {"9": "0%", "10": "0.00%"} | {
-        each.attrib["numFmtId"]: each.get("formatCode", "")
-        for each in styles.iterfind("{*}numFmts/{*}numFmt")
-    }
-    return [
-        unit_of(codes.get(each.get("numFmtId", ""), ""))
-        for each in styles.iterfind("{*}cellXfs/{*}xf")
-    ]
+    formats = styles.iterfind("{*}numFmts/{*}numFmt")
+    codes = {int(each.attrib["numFmtId"]): each.get("formatCode", "") for each in formats}
+    used = (int(each.get("numFmtId", 0)) for each in styles.iterfind("{*}cellXfs/{*}xf"))
+    return _units(codes, used)
+
+
+def _units(codes: dict[int, str], used: Iterable[int]) -> list[Unit | None]:
+    """Each style's, from the number of its format."""
+    codes = {9: "0%", 10: "0.00%"} | codes
+    return [unit_of(codes.get(each, "")) for each in used]
 
 
 def _xlsx_cells(xml: bytes, units: list[Unit | None], postponed: bool) -> Markup:
@@ -182,6 +189,49 @@ def _numbered_rows(xml: bytes) -> Iterator[tuple[int, Element]]:
             row = int(element.get("r", row + 2)) - 1
             yield row, element
             element.clear()
+
+
+def _xlsb(archive: ZipFile, book_part: str, name: str) -> Markup:
+    links, markup = _links(archive, book_part), Markup()
+    sheets = (_strings(data[8:]) for _, data in _records(_part(archive, book_part), {_SHEET}))
+    link = next(link for link, title, *_ in sheets if title == name)
+    styles = next((_part(archive, part) for kind, part in links.values() if kind == "styles"), b"")
+    codes, used = {}, []
+    for kind, data in _records(styles, {_FORMAT, _STYLE, _CELL_STYLES}):
+        if kind == _FORMAT:
+            codes[unpack_from("<H", data)[0]] = _strings(data[2:])[0]
+        elif kind == _STYLE:
+            used.append(unpack_from("<2xH", data)[0])
+        else:  # Those so far were named styles.
+            used.clear()
+    units, row = dict(enumerate(_units(codes, used))), 0
+    for kind, data in _records(_part(archive, links[link][1]), {_ROW, _MERGE, *_NUMBER_CELLS}):
+        if kind == _ROW:
+            row, flags = unpack_from("<I7xB", data)
+            markup.hidden.update([row] if flags & _NO_HEIGHT else [])
+        elif kind == _MERGE:
+            top, bottom, left, right = unpack_from("<4I", data)
+            markup.merges.append(Merge(range(top, bottom + 1), range(left, right + 1)))
+        else:
+            place, style = unpack_from("<IH", data)
+            markup.units[place][units.get(style)].append(row)
+    return markup
+
+
+def _records(part: bytes, wanted: set[int]) -> Iterator[tuple[int, bytes]]:
+    """A binary part is a series of records: a kind and a size, in 7-bit bytes, and then data."""
+    at = 0
+    while head := _RECORD_HEAD.match(part, at):
+        kind, size = (sum((b & 127) << 7 * n for n, b in enumerate(it)) for it in head.groups())
+        at = head.end() + size
+        if kind in wanted:
+            yield kind, part[head.end() : at]
+
+
+def _strings(data: bytes) -> list[str]:
+    """Each has its length before it."""
+    end = 4 + 2 * int.from_bytes(data[:4], "little")
+    return [data[4:end].decode("utf-16-le"), *_strings(data[end:])] if data else [""]
 
 
 def _ods(stream: IO[bytes], name: str) -> Markup:
@@ -237,7 +287,7 @@ def _xls(content: bytes, name: str) -> Markup:
     markup.hidden = {row for row, about in sheet.rowinfo_map.items() if about.hidden}
     markup.merges = [Merge(range(a, b), range(c, d)) for a, b, c, d in sheet.merged_cells]
     codes = {key: each.format_str or "" for key, each in book.format_map.items()}
-    units = [unit_of(codes.get(style.format_key, "")) for style in book.xf_list]
+    units = _units(codes, (style.format_key for style in book.xf_list))
     for row, cells in enumerate(sheet.get_rows()):
         for place, cell in enumerate(cells):
             if cell.ctype == xlrd.XL_CELL_NUMBER:

@@ -4,6 +4,7 @@ Asked for only some columns, Polars overlooks extra cells and merges lines at st
 shape of the run is checked too, by counting where that is proof enough.
 """
 
+import csv
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
@@ -14,6 +15,7 @@ from numpy.typing import NDArray
 from leastwise.tables.formats.textfile import QUOTE, SLICE, count_byte
 from leastwise.tables.locate.header import Header
 from leastwise.tables.locate.labels import INDENTED_SUMMARY, SUMMARY, is_total
+from leastwise.tables.locate.skipping import are_names
 
 #: What to parse a column as: numbers with that decimal mark, whole numbers, levels or plain text.
 Parse = Literal[".", ",", "whole", "levels", "text"]
@@ -30,6 +32,8 @@ class Plain(NamedTuple):
     offsets: NDArray[np.int64] | None
     #: Those that may be the label of a total or a mean; "" for one that is not in the first cell.
     labels: list[str]
+    #: How many empty rows were left out.
+    empty: int
 
 
 def read_plain(
@@ -42,19 +46,50 @@ def read_plain(
         frame = _parse(run, layout.width, delimiter, dict.fromkeys(plan, "text"))
     if frame is None:
         return None
-    cells, lines, offsets = {int(series.name): series for series in frame}, frame.height, None
-    if QUOTE in run and (lines := count_byte(run, _NEWLINE)) != frame.height:
+    rows = frame.height
+    lines, offsets = count_byte(run, _NEWLINE) if QUOTE in run else rows, None
+    outer = frame.select(str(at) for at in {layout.places[0], layout.width - 1})
+    may_have_gaps = len(layout.places) > 1 and all(each.has_nulls() for each in outer)
+    if lines != rows or may_have_gaps:
         found = _row_ends(run, ord(delimiter))
-        if found is None or len(found.ends) != frame.height:
+        if found is None or len(found.ends) != rows:
             return None
         offsets = np.append(0, found.lines[:-1] + 1)
+        if len(empty := _empty_rows(run, found.ends, layout, delimiter)):
+            run, filled = _without(run, found.ends, empty), np.ones(rows, bool)
+            filled[empty] = False
+            frame, offsets = frame.filter(filled), offsets[filled]
+    cells = {int(series.name): series for series in frame}
     first = cells[layout.places[0]]
     if not _rectangular(run, layout, ord(delimiter), cells) or _interrupted(layout, first):
         return None
     numbers = {
         at: each.cast(float).to_numpy() for at, each in cells.items() if each.dtype.is_numeric()
     }
-    return Plain(frame.height, cells | numbers, lines, offsets, _labels(run, layout, cells))
+    labels = _labels(run, layout, cells)
+    return Plain(frame.height, cells | numbers, lines, offsets, labels, rows - frame.height)
+
+
+def _empty_rows(run: bytes, ends: NDArray[Any], layout: Header, delimiter: str) -> NDArray[Any]:
+    """None of them, unless data follows each: else a gap may end the table, or start another."""
+    starts, nothing = np.append(0, ends + 1), f"{delimiter}\r\n".encode()
+    short = np.flatnonzero(np.diff(starts) <= layout.width + 1).tolist()
+    empty = [at for at in short if not run[starts[at] : ends[at]].strip(nothing)]
+    next_rows = {at + 1 for at in empty}.difference(empty)
+    if len(ends) in next_rows:
+        return ends[:0]
+    texts = (run[starts[at] : ends[at]].decode(errors="replace") for at in next_rows)
+    try:
+        has_names = any(are_names(row, layout) for row in csv.reader(texts, delimiter=delimiter))
+    except csv.Error:
+        return ends[:0]
+    return np.array([] if has_names else empty, np.intp)
+
+
+def _without(run: bytes, ends: NDArray[Any], rows: NDArray[Any]) -> bytes:
+    starts = np.append(0, ends + 1)
+    spans = zip(starts[np.append(0, rows + 1)], starts[np.append(rows, -1)], strict=True)
+    return b"".join(memoryview(run)[start:stop] for start, stop in spans)
 
 
 def _parse(

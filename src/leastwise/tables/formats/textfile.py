@@ -18,10 +18,10 @@ from leastwise.tables.source import NoRows, first_line
 
 LONGEST_LINE = 4_000_000
 _DETECTED_BYTES = 1 << 20
-# Given every code page to choose from, a detector takes a short Western file for Hebrew or Thai.
-_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
-CODE_PAGES = {"cp1252": "Windows-1252", "cp932": "Shift-JIS", "gb18030": "GBK"}
+# Given any other code page to choose from, a detector misreads some short Western files.
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _LINES_IN_A_CELL = 100
+_ENDS_EMPTY = re.compile(rb"(?m)^[,;|\t\r]*\n\Z")
 SLICE = 1 << 18
 QUOTE = ord('"')
 
@@ -31,7 +31,7 @@ _Lines = tuple[Callable[[int], bytes], Callable[[], bool]]
 
 class TextFile:
     def __init__(self, path: Path, name: str, encoding: str | None) -> None:
-        self.path, self.name = path, name
+        self.path, self.name, self.encoding = path, name, encoding or ""
         with self._reading(), path.open("rb") as stream:
             self.zipped = stream.read(2) == b"\x1f\x8b"
         with self._reading(), self._open() as stream:
@@ -47,10 +47,7 @@ class TextFile:
         import chardet
 
         found = chardet.detect(
-            head,
-            max_bytes=len(head),
-            include_encodings=[*_UNICODE, *CODE_PAGES],
-            compat_names=False,
+            head, max_bytes=len(head), include_encodings=_ENCODINGS, compat_names=False
         )
         if found["encoding"] is None:
             raise self.not_text()
@@ -60,8 +57,8 @@ class TextFile:
         return LeastwiseError(
             f"{self.name} is not a table that can be read: it is not text, or it has NUL "
             "characters in it. Give a CSV, Excel, Parquet or Arrow file; if it is text, remove "
-            "those or name its encoding with ",
-            Option("encoding"),
+            "those or name its encoding, as in ",
+            Option("encoding", "gbk" if self.encoding == "shift_jis" else "shift_jis"),
             ".",
             code="not_a_table",
         )
@@ -150,10 +147,12 @@ def count_byte(run: bytes, byte: int) -> int:
 
 
 def whole_rows(read: Callable[[int], bytes], size: int) -> bytes:
-    """About `size` bytes of whole lines, and a few more lines if those close a quote."""
+    """About `size` bytes of whole lines, and a few more if those close a quote or end a gap."""
     pieces = [read(size)]
-    is_open = QUOTE in pieces[0] and count_byte(pieces[0], QUOTE) % 2
-    while is_open and len(pieces) <= _LINES_IN_A_CELL and (line := read(0)):
+    is_open = QUOTE in pieces[0] and count_byte(pieces[0], QUOTE) % 2 == 1
+    while (is_open or _ENDS_EMPTY.search(pieces[-1][-80:])) and len(pieces) <= _LINES_IN_A_CELL:
+        if not (line := read(0)):
+            break
         pieces.append(line)
-        is_open = line.count(QUOTE) % 2 == 0
+        is_open ^= line.count(QUOTE) % 2 == 1
     return b"".join(pieces)

@@ -28,7 +28,7 @@ class RowSkipper:
         self.events: Counter[Event] = Counter({(w, "", ""): n for w, n in layout.skipped.items()})
         #: Where the next table starts, if the user picked this one. Nothing is read from there on.
         self.end: int | None = None
-        #: The latest row of data, which whoever passes rows by must set.
+        #: The latest row of data.
         self.last: Row | None = None
         self._ragged = False
 
@@ -41,7 +41,7 @@ class RowSkipper:
         for row in rows:
             if self.end is not None:
                 return
-            if self.doubtful(row[1]) or (self.held and _are_names(row[1], self.layout)):
+            if self.doubtful(row[1]) or (self.held and are_names(row[1], self.layout)):
                 if len(self.held) >= _MOST_HELD and count_filled(row[1]):
                     yield from self._release(at_end=False)
                 self.held.append(row)
@@ -51,6 +51,11 @@ class RowSkipper:
                 if self.held:
                     yield from self._release(at_end=False)
                 yield self._fitted(row)
+
+    def passed(self, last: Row, empty: int) -> None:
+        """Take note of rows of data that were not fed, and of the empty rows among them."""
+        self.last = last
+        self.events.update({("empty row", "", ""): empty} if empty else {})
 
     def finish(self, ends_cleanly: bool = True) -> Iterator[Row]:
         yield from self._release(at_end=True)
@@ -153,7 +158,7 @@ class RowSkipper:
         )
 
 
-def _are_names(cells: Sequence[str], layout: Header) -> bool:
+def are_names(cells: Sequence[str], layout: Header) -> bool:
     """The next table may be narrower than this one."""
     places = frozenset(at for at in layout.numeric if any(map(str.strip, cells[at:])))
     return bool(places) and all_words(cells, places)

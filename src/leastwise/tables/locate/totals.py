@@ -7,9 +7,10 @@ up, and rows that share a label share a verdict.
 from __future__ import annotations
 
 from collections import defaultdict, deque
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from math import isclose
 from typing import Any
 
 import numpy as np
@@ -53,22 +54,10 @@ class Totals:
     def taken_from(self, chunk: Chunk) -> Chunk:
         if not len(self.lines):
             return chunk
-        lines = chunk.origin.lines(np.arange(chunk.height))
-        rows = np.flatnonzero(self.lines.take(self.lines.searchsorted(lines), mode="clip") != lines)
-        if len(rows) == chunk.height:
-            return chunk
-        cells = {name: _taken(each, rows) for name, each in chunk.cells.items()}
-        kept = None if chunk.kept is None else chunk.kept[rows]
-        return Chunk(len(rows), cells, replace(chunk.origin, numbers=lines[rows]), kept)
+        return chunk.only(~np.isin(chunk.lines, self.lines))
 
 
 NO_TOTALS = Totals(np.empty(0, np.int64), CleaningLog())
-
-
-def _taken(cells: Cells, rows: NDArray[np.intp]) -> Cells:
-    if isinstance(cells, Coded):
-        return replace(cells, codes=cells.codes[rows])
-    return [cells[at] for at in rows.tolist()] if isinstance(cells, list) else cells[rows]
 
 
 def find_totals(source: Source, layout: Header, options: ReadOptions) -> Totals:
@@ -95,23 +84,41 @@ def find_totals(source: Source, layout: Header, options: ReadOptions) -> Totals:
                 for row, (name, converter) in zip(values, converters.items(), strict=True):
                     row[:] = converter.numbers_or_gaps(chunk.cells[name])
                 values[~np.isfinite(values)] = np.nan
-                lines = chunk.origin.lines(np.arange(chunk.height))
-                ledger.read(values, lines, _labelled(chunk, kinds, inner))
+                ledger.read(values, chunk.lines, _labelled(chunk, kinds, inner))
         return ledger.verdict()
 
 
-def stands_out(rows: Sequence[Sequence[str]], layout: Header) -> bool:
-    """Whether the last of these rows could be a total with no telling label."""
+def lone_total(line: int) -> Totals:
+    return Totals(np.array([line]), CleaningLog({("total", "", ""): 1}))
+
+
+def may_be_total(rows: Sequence[Sequence[str]], layout: Header, sums: Mapping[int, float]) -> bool:
+    """Whether the last of these rows is worth a pass, though no label says that it is a total.
+
+    `sums` has those of some columns, by place. The last row is in them if it is a bare number.
+    """
     first = layout.places[0]
     if not rows[-1][first].strip() and all(row[first].strip() for row in rows[:-1]):
         return True
     for at in layout.numeric:
         # Most rows fail at the first comparison.
         sizes = (_size(row[at]) for row in reversed(rows))
-        limit = next(sizes) / 1.5
-        if limit and all(size < limit for size in sizes):
+        last, total = next(sizes), abs(sums.get(at, 0))
+        is_sum = any(isclose(total, times * last, rel_tol=2 * _SUM_SLACK) for times in (1, 2))
+        if last and (is_sum or all(1.5 * size < last for size in sizes)):
             return True
     return False
+
+
+def bare_sum(cells: Any) -> float:
+    """Of an array, or of the cells of text that are bare numbers."""
+    if isinstance(cells, np.ndarray):
+        with np.errstate(all="ignore"):
+            return float(total if (total := cells.sum()) == total else np.nansum(cells))
+    import polars as pl
+
+    numbers = pl.Series(cells).cast(str).str.replace(",", ".").cast(float, strict=False)
+    return bare_sum(numbers.to_numpy())
 
 
 def _size(cell: str) -> float:
