@@ -203,7 +203,9 @@ def test_a_header_of_two_rows_is_joined(read, file, head):
     assert got.values["2026 Base"] == [3, 7, 9]
 
 
-@pytest.mark.parametrize("content", ["Équipe,Âge\nÉté,30\nGröße,41\nAção,35\n", "x,y\nŒuf,1\nŒuf,2\n"])
+@pytest.mark.parametrize(
+    "content", ["Équipe,Âge\nÉté,30\nGröße,41\nAção,35\n", "x,y\nŒuf,1\nŒuf,2\n"]
+)
 def test_a_western_file_is_never_taken_for_another_script(read, file, content):
     got = read(file(content.encode("cp1252")))
     assert got.values == read(file(content)).values

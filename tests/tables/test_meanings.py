@@ -144,7 +144,8 @@ def test_a_code_for_missing_is_pointed_out_wherever_it_comes(file, at, formula):
 
 
 @pytest.mark.parametrize(
-    "model", [{"formula": "y ~ log(x)"}, {"formula": "log(x) ~ y"}, {"formula": "y ~ 1", "weights": "x"}]
+    "model",
+    [{"formula": "y ~ log(x)"}, {"formula": "log(x) ~ y"}, {"formula": "y ~ 1", "weights": "x"}],
 )
 def test_a_late_code_is_pointed_out_in_weights_and_inside_a_function(file, model):
     cells = [n % 50 + 0.5 for n in range(2500)] + [9999] * 30

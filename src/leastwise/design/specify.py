@@ -54,7 +54,7 @@ class _Defaults:
                 "No column is left to be the target. Name one with ", Option("target"), "."
             )
         table, name, which = self.table, free[-1], "column"
-        if table.column(name).kind == "text":
+        if table.column(name).kind == "text" or table.unusable(name) == "empty":
             table.require_plain_levels(name)
             numbers = (each for each in reversed(free) if table.column(each).kind == "number")
             name = next((each for each in numbers if not table.unusable(each)), name)

@@ -13,7 +13,6 @@ import msgspec
 
 from leastwise.core.moments import Moments
 from leastwise.covariances.base import Covariance
-from leastwise.design.expressions import Variable
 from leastwise.design.learning import Summary
 from leastwise.design.pooling import Labels, declared_ranks
 from leastwise.design.rows import Encoder
@@ -36,7 +35,7 @@ from leastwise.model.solving import (
     need_rows,
     solved,
 )
-from leastwise.passes.gather import Gathered, with_moments
+from leastwise.passes.gather import Gathered, plain_places, with_moments
 from leastwise.passes.passes import Passes
 from leastwise.passes.provenance import Provenance
 from leastwise.passes.sample import Sample, Sampler, sampler_for
@@ -209,11 +208,8 @@ class Plan:
 
 def _extremes(design: Design, moments: Moments) -> dict[str, tuple[float, float]]:
     """The least and greatest value of each column that the model takes as it is."""
-    places = dict(design.layout.raw)
-    if isinstance(design.target, Variable) and design.offset is None:
-        places[design.target.column] = -1
     low, high = moments.low.min(0, initial=inf).tolist(), moments.high.max(0, initial=-inf).tolist()
-    return {name: (low[at], high[at]) for name, at in places.items()}
+    return {name: (low[at], high[at]) for name, at in plain_places(design).items()}
 
 
 def refined(fit: Result) -> Question[Result]:

@@ -14,8 +14,10 @@ import numpy as np
 from leastwise.core.folds import deal
 from leastwise.core.moments import FAST_FROM_CELLS, Keys, Moments, accumulate
 from leastwise.core.threads import ordered_map
+from leastwise.design.expressions import Variable
 from leastwise.design.limits import MOST_GROUPS, MOST_LEVELS, MOST_MOMENTS, MOST_TERMS
 from leastwise.design.rows import DroppedRows, Encoder, Rows
+from leastwise.design.terms import Design
 from leastwise.engines.dataset import Dataset, Request
 from leastwise.errors import LeastwiseError
 from leastwise.passes.counting import need_few_groups
@@ -23,6 +25,8 @@ from leastwise.passes.sample import Sample, Sampler
 from leastwise.passes.sparse import sparse_rows
 from leastwise.passes.steps import Answer, Question, Step
 from leastwise.tables import Block, CleaningLog
+from leastwise.tables.cells.usable import codes_at_edges
+from leastwise.tables.formats.arrays import ArrayBlock
 
 _WINDOW_CELLS = 1 << 21
 _WIDE = 64
@@ -84,6 +88,14 @@ def with_moments(
     raise AssertionError("Final moments must be used.")
 
 
+def plain_places(design: Design) -> dict[str, int]:
+    """Where in the moments each column is that the model takes as it is."""
+    places = dict(design.layout.raw)
+    if isinstance(design.target, Variable) and design.offset is None:
+        places[design.target.column] = -1
+    return places
+
+
 @dataclass(frozen=True)
 class _Gather:
     encoder: Encoder
@@ -96,7 +108,8 @@ class _Gather:
         width = len(self.encoder.design.layout.monomials) - 1 + len(self.encoder.design.factors)
         cells = max(self.rows_estimate, block.start + block.height) * width
         fast = self.may_hurry and cells > FAST_FROM_CELLS
-        if gathered := self.unchecked(self.encoder.unchecked(block), block.cleaning, fast):
+        cleaning = block.cleaning + self._edges(block)
+        if gathered := self.unchecked(self.encoder.unchecked(block), cleaning, fast):
             return gathered
         encoder = replace(self.encoder, precise=not fast)
         size = max(1024, _WINDOW_CELLS // width)
@@ -106,7 +119,14 @@ class _Gather:
             return self._share(rows, self._moments(rows, fast), CleaningLog())
 
         windows = ordered_map(over_window, range(0, max(block.height, 1), size))
-        return replace(reduce(self.merge, windows), cleaning=block.cleaning)
+        return replace(reduce(self.merge, windows), cleaning=cleaning)
+
+    def _edges(self, block: Block) -> CleaningLog:
+        """The moments hold no extremes of weights, nor of what is inside a function."""
+        if isinstance(block, ArrayBlock):
+            return CleaningLog()
+        held = plain_places(self.encoder.design)
+        return codes_at_edges(block, [name for name in block.numbers if name not in held])
 
     def unchecked(
         self, rows: Rows | None, cleaning: CleaningLog, fast: bool = False

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from leastwise.errors import Option, Problem
 from leastwise.tables.block import CleaningLog
 from leastwise.tables.cells.agreement import require_agreement
-from leastwise.tables.cells.faults import either
 from leastwise.tables.column import Column
+from leastwise.tables.formats.textfile import other_encodings
 from leastwise.wording import counted, listing
 
 _SKIPPED = {
@@ -55,7 +55,7 @@ def _about_rows(cleaning: CleaningLog) -> Iterator[Problem]:
             yield Problem(
                 "encoding",
                 "Read as Windows-1252 text. If letters look wrong, name the code page, as in ",
-                *either("encoding", "shift_jis", "gbk"),
+                *other_encodings("cp1252"),
             )
     if skipped := [
         counted(count[what], *nouns) for what, nouns in _SKIPPED.items() if what in count

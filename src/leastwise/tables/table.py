@@ -116,19 +116,20 @@ class Table:
             name = column.name * is_named
             reason = None if values is None else usable.unusable_numbers(name, values)
         # A series that starts late is empty only at the top.
-        if reason == "mostly empty" and self.rereadable and (self.rows_estimate or 0) > len(cells):
-            return reason if self._mostly_empty(column) else None
-        return reason
+        if reason != "mostly empty" or not self.rereadable:
+            return reason
+        filled, rows = self._count_filled(column)
+        return None if 2 * filled >= rows else reason if filled else "empty"
 
-    def _mostly_empty(self, column: Column) -> bool:
-        balance = 0
+    def _count_filled(self, column: Column) -> tuple[int, int]:
+        filled = rows = 0
         for block in self.blocks([column]):
             if block.levels:
-                empty = block.levels[column.name].codes < 0
+                known = block.levels[column.name].codes >= 0
             else:
-                empty = np.isnan(block.numbers[column.name])
-            balance += 2 * int(np.count_nonzero(empty)) - block.height
-        return balance > 0
+                known = ~np.isnan(block.numbers[column.name])
+            filled, rows = filled + int(np.count_nonzero(known)), rows + block.height
+        return filled, rows
 
     def _sample_numbers(self, column: Column) -> NDArray[Any] | None:
         """None if a cell is bad: that is for `blocks` to report, with its line."""

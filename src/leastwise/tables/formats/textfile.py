@@ -58,8 +58,7 @@ class TextFile:
             f"{self.name} is not a table that can be read: it is not text, or it has NUL "
             "characters in it. Give a CSV, Excel, Parquet or Arrow file; if it is text, remove "
             "those or name its encoding, as in ",
-            Option("encoding", "gbk" if self.encoding == "shift_jis" else "shift_jis"),
-            ".",
+            *other_encodings(self.encoding),
             code="not_a_table",
         )
 
@@ -121,12 +120,10 @@ class TextFile:
         try:
             yield
         except UnicodeError:
-            other = "cp1251" if self.encoding == "cp1252" else "cp1252"
             raise LeastwiseError(
                 f"{self.name} is not {self.encoding} text throughout. If it is text, "
                 "name its encoding, as in ",
-                Option("encoding", other),
-                ".",
+                *other_encodings(self.encoding),
                 code="wrong_encoding",
             ) from None
         except (EOFError, zlib.error, gzip.BadGzipFile):
@@ -138,6 +135,13 @@ class TextFile:
             raise LeastwiseError(
                 f"Cannot read {self.name}: {reason}.", code="unreadable_file"
             ) from None
+
+
+def other_encodings(tried: str) -> list[str | Option]:
+    """The end of a sentence that offers the usual code pages."""
+    *some, last = (page for page in ("cp1252", "cp1251", "shift_jis", "gbk") if page != tried)
+    listed = [word for page in some for word in (Option("encoding", page), ", ")]
+    return [*listed[:-1], " or ", Option("encoding", last), "."]
 
 
 def count_byte(run: bytes, byte: int) -> int:
