@@ -66,7 +66,7 @@ def test_no_estimate_shows_while_the_server_is_slow_and_a_late_one_never_does(st
     )
     with page.expect_request("**/screen"):
         page.get_by_label("Years", exact=True).fill("1")
-    assert not page.is_visible("#headline") and not page.is_visible(".chart")
+    assert not page.is_visible("#headline") and not page.is_visible(".marks .range")
     page.get_by_label("Years", exact=True).fill("19")
     expect(page.locator("#headline")).to_have_text(headline(fit, Years=19))
     held[0].continue_()

@@ -39,7 +39,7 @@ def along(
         if points:
             chart.rows(points.cases[name], points.actual)
         chart.line("estimate", grid, band.estimate)
-    chart.key["estimate"] = "Estimate"
+    chart.key["estimate" + " point" * is_category] = "Estimate"
     if (band.upper > band.lower).any():
         chart.key["range"] = f"{100 * surface.level:g}% range for one case"
     if case is not None:

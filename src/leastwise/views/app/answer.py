@@ -13,10 +13,8 @@ from leastwise.analysis.unusual import UnusualRow, UnusualRows
 from leastwise.tables import Column
 from leastwise.tables.cells.conversion import spelt
 from leastwise.views import answer, model_charts, summary
-from leastwise.views.charts import Chart
-from leastwise.views.checks import Checks
 from leastwise.views.display import Section
-from leastwise.views.findings import MOST_PREDICTORS, findings
+from leastwise.views.findings import findings
 from leastwise.wording import counted
 
 if TYPE_CHECKING:
@@ -35,62 +33,65 @@ class Suspect:
     sentence: str
 
 
-def parts(
-    shown: Disclosure, points: Points, checks: Checks, rows: UnusualRows | None, level: float
-) -> dict[str, Any]:
-    fit, surface = shown.fit, Surface(shown.fit, level)
-    cells, more = (
-        summary.coefficient_cells(fit, level),
-        len(fit.design.predictors) - MOST_PREDICTORS,
-    )
-    listed = [*rows.typing_errors, *rows.unusual] if rows else []
+def in_words(shown: Disclosure, surface: Surface, miss: float) -> dict[str, Any]:
+    """`miss` is the median one."""
+    design = shown.fit.design
     return {
-        "response": fit.design.response.name,
-        "quality": answer.quality_sentence(fit),
+        "response": design.response.name,
+        "quality": answer.quality_sentence(shown.fit, miss),
         "findings": findings(shown, surface),
-        "several": len(fit.design.predictors) + len(fit.design.absorbed) > 1,
-        "more_predictors": counted(more, "more predictor") if more > 0 else "",
-        "charts": _charts(shown, surface, points),
-        "sampled": f"The pictures show a random {len(points):,} rows." if points.sampled else "",
-        "checks": checks,
-        "named_above": {row.where for row in listed[:_MOST_SUSPECTS]},
-        "suspects": [_suspect(rows, row) for row in listed[:_MOST_SUSPECTS] if rows],
-        "more_suspects": max(len(listed) - _MOST_SUSPECTS, 0),
+        "several": len(design.predictors) + len(design.absorbed) > 1,
+    }
+
+
+def in_pictures(shown: Disclosure, surface: Surface, points: Points) -> dict[str, Any]:
+    design, misses = shown.fit.design, model_charts.misses(shown, points)
+    names = [] if design.absorbed else design.predictors
+    if len(names) == 1:
+        main, effects = model_charts.along(shown, surface, names[0], points), []
+    else:
+        main = model_charts.against_estimates(shown, points)
+        effects = [model_charts.along(shown, surface, n, None) for n in names[:_MOST_EFFECTS]]
+    remarks = [
+        "Where one predictor varies, the others stay at typical values." * bool(effects),
+        f"These are the first {len(effects)} predictors." * (len(names) > _MOST_EFFECTS),
+        f"The dots are a random {len(points):,} rows." * points.sampled,
+    ]
+    return {
+        "picture": main,
+        "pictures": [misses, *effects],
+        "about_pictures": " ".join(filter(None, remarks)),
+    }
+
+
+def in_numbers(shown: Disclosure, level: float) -> dict[str, Any]:
+    fit = shown.fit
+    header, *rows = summary.coefficient_cells(fit, level)
+    cut = [f"These are the first {_MOST_TERMS} of {len(rows):,} terms."] * (len(rows) > _MOST_TERMS)
+    remarks = [*cut, *filter(None, [summary.baseline_sentence(fit.baselines)])]
+    return {
         "equation": summary.equation(fit),
-        "coefficients": Section(
-            cells=cells[: _MOST_TERMS + 1],
-            remarks=[f"The report has all {len(cells) - 1:,} terms."]
-            * (len(cells) > _MOST_TERMS + 1),
-        ),
-        "baselines": summary.baseline_sentence(fit.baselines),
+        "coefficients": Section(cells=[header, *rows[:_MOST_TERMS]], remarks=remarks),
         "statistics": summary.statistics(fit),
         "notes": shown.notes,
     }
 
 
-def _charts(shown: Disclosure, surface: Surface, points: Points) -> list[Chart]:
-    """The main picture comes first."""
-    design = shown.fit.design
-    names = [] if design.absorbed else design.predictors
-    if len(names) == 1:
-        return [
-            model_charts.along(shown, surface, names[0], points),
-            model_charts.misses(shown, points),
-        ]
-    effects = [model_charts.along(shown, surface, name, None) for name in names[:_MOST_EFFECTS]]
-    return [
-        model_charts.against_estimates(shown, points),
-        model_charts.misses(shown, points),
-        *effects,
-    ]
+def suspects(rows: UnusualRows | None) -> dict[str, Any]:
+    listed = [*rows.typing_errors, *rows.unusual] if rows else []
+    more = len(listed) - _MOST_SUSPECTS
+    return {
+        "suspects": [_suspect(rows, row) for row in listed[:_MOST_SUSPECTS] if rows],
+        "more_suspects": f"And {counted(more, 'more unusual row')}." * (more > 0),
+    }
 
 
 def _suspect(rows: UnusualRows, row: UnusualRow) -> Suspect:
-    show, name = rows.target.show, f"{rows.id} {row.id}" if row.id else row.where.capitalize()
+    """It is left out by its line, since several rows may share an id."""
+    show, line = rows.target.show, f"line {row.line}"
     sentence = f"{rows.target.name} is {show(row.actual)}, where {show(row.expected)} is expected."
-    return Suspect(
-        row.id or row.where, name, sentence + " Likely a typing error." * bool(row.factor)
-    )
+    name = f"{rows.id} {row.id}, {line}" if row.id else line.capitalize()
+    return Suspect(line, name, sentence + " Likely a typing error." * bool(row.factor))
 
 
 def cases_digest(frames: Iterable[pl.DataFrame], own: int, response: Column) -> Section:

@@ -14,11 +14,12 @@ from leastwise.core.dd import Array
 from leastwise.model.result import Result
 from leastwise.views import summary
 from leastwise.views.charts import Axis, Chart, number_axis
-from leastwise.wording import counted, figure
+from leastwise.wording import counted, figure, percentage
 
 USUAL = "Steady"
 _SHARES_OF_LIMIT = {"Slow": (0.02, 1), USUAL: (0.5, 1), "Zigzag": (0.93, 2), "Too fast": (1.12, 2)}
 _EACH_OF_FIRST, _LATER_FRAMES, _STEPS_IN_A_FRAME = 20, 50, 60
+_ZIGZAGS = 0.8
 # Where step 0 goes on a log scale.
 _ZERO = 0.5
 
@@ -83,8 +84,14 @@ def _verdict(trial: Trial) -> tuple[str, str]:
             "then points straight at the exact fit, and the stride comes from the curvature."
         )
     if run.converged:
-        return f"It has arrived after {steps}", "It agrees with the exact fit to eight digits."
-    return f"After {steps} it is {100 * run.distance:,.2g}% from the exact fit", (
+        return f"It has arrived after {steps}", "What is left is under a millionth of a percent."
+    verdict = f"After {steps} it is {percentage(100 * run.distance)} from the exact fit"
+    if trial.solver.learning_rate > _ZIGZAGS * trial.limit:
+        return verdict, (
+            "Each step overshoots the valley of the loss, but by less than the last, so the path "
+            f"zigzags down to its floor. Above a rate of {trial.largest_stable:g} it would diverge."
+        )
+    return verdict, (
         "Descent drops into the valley of the loss and then creeps along its floor, so a loss that "
         "has stopped falling does not mean that it has arrived. Take more steps, or longer ones: "
         f"the largest stable rate is {trial.largest_stable:g}."

@@ -26,7 +26,7 @@ def parts(review: Review) -> dict[str, Any]:
     ]
     return {
         "headcount": wording.headcount(review),
-        "tiles": report._tiles(review, review.gap),
+        "tiles": report.tiles(review, review.gap),
         "typing_errors": wording.typing_errors(review, with_gap=True, digits=2) if suspects else "",
         "suspects": suspects,
         "sections": text.findings(review),

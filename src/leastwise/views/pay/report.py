@@ -62,7 +62,7 @@ def report_html(review: Review) -> str:
         headcount=wording.headcount(review),
         pay=wording.pay_name(review.roles),
         grade=review.roles.grade,
-        tiles=_tiles(review, gap),
+        tiles=tiles(review, gap),
         gap=_gap_sentences(review, gap),
         cost=_cost_sentences(review, gap),
         checks=checks[:on_top],
@@ -96,25 +96,25 @@ def _adjusted(gap: PayGap | None) -> Adjusted | None:
     return gap.adjusted if gap and gap.adjusted and _may_show(gap.adjusted) else None
 
 
-def _tiles(review: Review, gap: PayGap | None) -> list[tuple[str, str, str]]:
-    tiles = []
+def tiles(review: Review, gap: PayGap | None) -> list[tuple[str, str, str]]:
+    found = []
     if gap is not None:
         sound = gap.without_typing_errors
         errors = "the typing error" + "s" * (len(review.typing_errors) > 1)
         doubt = (
             f"{percent(sound.mean_percent)} without {errors}" if sound and _may_show(sound) else ""
         )
-        tiles += [(percent(gap.mean_percent), "Mean gap", doubt)]
-        tiles += [(percent(gap.median_percent), "Median gap", "")]
+        found += [(percent(gap.mean_percent), "Mean gap", doubt)]
+        found += [(percent(gap.median_percent), "Median gap", "")]
     if (adjusted := _adjusted(gap)) is not None:
         likely = f"likely {percent(adjusted.lower)} to {percent(adjusted.upper)}"
-        tiles.append(
+        found.append(
             (percent(adjusted.percent), "Like-for-like gap", likely * (adjusted.lower is not None))
         )
     if review.people["untested"].null_count():
         cost = money(wording.pay_column(review), review.cost)
-        tiles.append((cost, "Cost of raises", f"for {people(len(review.below))}"))
-    return tiles
+        found.append((cost, "Cost of raises", f"for {people(len(review.below))}"))
+    return found
 
 
 def _gap_sentences(review: Review, gap: PayGap | None) -> list[str]:

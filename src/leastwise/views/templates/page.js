@@ -30,8 +30,8 @@ function merged(target, patch) {
 }
 
 async function send(address, body, signal) {
-  const response = await fetch(address, { method: "POST", body, signal }).catch(() => {
-    throw new Error(SILENT);
+  const response = await fetch(address, { method: "POST", body, signal }).catch((error) => {
+    throw signal?.aborted ? error : new Error(SILENT);
   });
   if (response.ok) return response;
   throw new Error((await response.json().catch(() => ({}))).error ?? SILENT);
@@ -73,12 +73,16 @@ function show(html) {
 function morph(parent, fresh) {
   let next = parent.firstChild;
   const removeUpTo = (end) => {
-    while (next !== end) [next] = [next.nextSibling, next.remove()];
+    while (next !== end) {
+      const gone = next;
+      next = gone.nextSibling;
+      gone.remove();
+    }
   };
   for (const node of [...fresh.childNodes]) {
     let twin = next;
     while (node.id && twin && twin.id !== node.id) twin = twin.nextSibling;
-    if (twin?.nodeName === node.nodeName && twin.id === node.id && node.nodeName !== "BUTTON" || isSameButton(twin, node)) {
+    if (isSame(twin, node)) {
       removeUpTo(twin);
       copy(twin, node);
       next = twin.nextSibling;
@@ -87,13 +91,17 @@ function morph(parent, fresh) {
   removeUpTo(null);
 }
 
-// A button that has the focus must not turn into another one.
-function isSameButton(old, fresh) {
-  return fresh.nodeName === "BUTTON" && old?.id === fresh.id && (old.id || old.isEqualNode(fresh));
+function isSame(old, fresh) {
+  if (old?.nodeName !== fresh.nodeName || old.id !== fresh.id) return false;
+  // A button that has the focus must not turn into another one.
+  return fresh.nodeName !== "BUTTON" || fresh.id || old.isEqualNode(fresh);
 }
 
 function copy(old, fresh) {
-  if (old.nodeType !== Node.ELEMENT_NODE) return void (old.data === fresh.data || (old.data = fresh.data));
+  if (old.nodeType !== Node.ELEMENT_NODE) {
+    if (old.data !== fresh.data) old.data = fresh.data;
+    return;
+  }
   const { value, checked } = fresh;
   for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
     if (name === "open" || old.getAttribute(name) === fresh.getAttribute(name)) continue;
@@ -120,7 +128,8 @@ page.addEventListener("input", ({ target }) => {
   state = merged(state, JSON.parse(target.dataset.patch ?? "{}"));
   state = merged(state, path.reduceRight((inner, key) => ({ [key]: inner }), value));
   const scope = ["case", "along"].includes(path[0]) ? "case" : "all";
-  refresh(scope, ["text", "textarea"].includes(target.type) ? TYPING_MS[scope] : 0);
+  // `reveal` bears only on downloads.
+  if (path[0] !== "reveal") refresh(scope, ["text", "textarea"].includes(target.type) ? TYPING_MS[scope] : 0);
   history.replaceState(state, "");
 });
 

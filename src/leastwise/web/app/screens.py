@@ -9,8 +9,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from leastwise.analysis.cases import Surface
 from leastwise.analysis.checks import judge
 from leastwise.analysis.paths import tried
+from leastwise.analysis.points import median_miss
 from leastwise.errors import LeastwiseError
 from leastwise.spec.descent import GradientDescent
 from leastwise.views import html
@@ -62,14 +64,12 @@ class Screens:
         yield {"values": _filter_values(asking), "targets": asking.targets}
         yield {"target": asking.target, "predictors": asking.predictors, "formula": asking.formula}
         done = asking.fitted
+        surface = Surface(done.fit, work.LEVEL)
+        yield answer.in_words(done.shown, surface, median_miss(done.fit, done.seen.sample))
+        yield answer.in_pictures(done.shown, surface, done.points)
+        yield answer.in_numbers(done.shown, work.LEVEL) | answer.suspects(done.suspects)
         checks = Checks.of(judge(done.fit, done.seen, work.LEVEL), plain=True)
-        yield {
-            "remedies": {
-                check.name: [(each.label, asking.change_for(each)) for each in check.remedies]
-                for check in checks.raised
-            }
-        }
-        yield answer.parts(done.shown, done.points, checks, done.suspects, work.LEVEL)
+        yield {"checks": checks, "change_for": asking.change_for}
         yield {"repeat": repeated("fit", asking.upload.name, asking.fit_options, self._as_flag)}
 
     def _estimate(self, asking: Asking) -> Parts:

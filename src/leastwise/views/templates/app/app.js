@@ -12,6 +12,7 @@ async function busy(words, job) {
   try {
     await job();
   } catch (error) {
+    if (error.name === "AbortError") return;
     say(error.message);
   }
   delete page.dataset.busy;
@@ -23,7 +24,10 @@ function upload(content, name, purpose) {
   uploading.abort();
   const { signal } = (uploading = new AbortController());
   busy(`Reading ${name}…`, async () => {
-    const { file } = await (await send(`files?name=${encodeURIComponent(name)}`, content, signal)).json();
+    const bytes = await content.arrayBuffer().catch(() => {
+      throw new Error(`${name} cannot be read. If it is a folder, choose one file in it.`);
+    });
+    const { file } = await (await send(`files?name=${encodeURIComponent(name)}`, bytes, signal)).json();
     go(purpose === "cases" ? { ...state, listed: { file } } : { file });
   });
 }
@@ -79,7 +83,10 @@ page.addEventListener("click", ({ target }) => {
   if (!button) return;
   if (button.dataset.download) download(button.dataset.download);
   else if (button.dataset.copy) copyText(button);
-  else if (button.id === "play") playing ? pause() : play();
+  else if (button.dataset.jump) {
+    byId(button.dataset.jump).focus({ preventScroll: true });
+    byId(button.dataset.jump).scrollIntoView();
+  } else if (button.id === "play") playing ? pause() : play();
   else if (button.dataset.step) {
     pause();
     showFrame(byId("frame").valueAsNumber + Number(button.dataset.step));
