@@ -119,7 +119,8 @@ class Table:
         if reason != "mostly empty" or not self.rereadable:
             return reason
         filled, rows = self._count_filled(column)
-        return None if 2 * filled >= rows else reason if filled else "empty"
+        # A frame may be only the top of a table, as Dask's is here.
+        return None if 2 * filled >= rows else "empty" if self._files and not filled else reason
 
     def _count_filled(self, column: Column) -> tuple[int, int]:
         filled = rows = 0
