@@ -93,6 +93,9 @@ class Reader:
     ) -> Iterator[Block]:
         if self.is_empty:
             return
+        if self.source.file:
+            # Once it has freed a larger buffer, glibc reuses memory and maps no fresh pages.
+            np.empty(24 << 20, np.uint8)
         # A chunk without rows brings the last of the record, so each block waits for the next.
         waiting = None
         for block in self._converted(columns, keep, whole, start):

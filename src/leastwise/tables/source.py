@@ -181,7 +181,7 @@ def coded(cells: Cells) -> Coded:
     positions = cells.to_physical()
     if positions.has_nulls():
         positions = positions.cast(pl.Int32).fill_null(-1)
-    return Coded(positions.to_numpy().astype(np.intp), categories.to_series().to_list(), declared)
+    return Coded(positions.to_numpy().astype(np.intp), list(categories), declared)
 
 
 def _coded_list(cells: list[Any]) -> Coded:

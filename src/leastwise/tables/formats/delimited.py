@@ -235,8 +235,6 @@ class Delimited(Source):
             cut = _last_lines(run, _TAIL_ROWS) if is_last else len(run)
             return [*(pieces(run[:cut]) if cut else ()), *[(run[cut:], None)] * is_last]
 
-        # Once it has freed a larger buffer, glibc reuses runs' memory and maps no fresh pages.
-        np.empty(4 * BLOCK_BYTES, np.uint8)
         runs = self.text.runs(self._head_bytes, BLOCK_BYTES // 2 if copied else BLOCK_BYTES)
         # Parsing ahead keeps Polars busy while this thread reads and converts.
         return chain.from_iterable(ordered_map(parsed, islice(runs, 1, None), most_threads=2))
