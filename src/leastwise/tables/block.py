@@ -94,6 +94,8 @@ class Block:
     kept: pl.DataFrame | None = None
     cleaning: CleaningLog = CleaningLog()
     origin: Origin = Origin()
+    #: By line, why a cell of a `Forgiving` column was left as a gap.
+    unread: Mapping[int, str] = field(default_factory=dict)
 
     @property
     def cells(self) -> pl.DataFrame:

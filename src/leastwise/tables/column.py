@@ -79,6 +79,10 @@ class Column(
         return normalised(spelling) if self.fold_case else spelling
 
 
+class Forgiving(Column, frozen=True):
+    """Asked for like this, a cell of stray text is a gap, and `Block.unread` says why."""
+
+
 def trim(text: str) -> str:
     """Without outer spaces or invisible marks, and with accents in their composed form."""
     if not text.isascii():

@@ -169,7 +169,7 @@ def _block(
 ) -> Block:
     numbers: dict[str, NDArray[Any]] = {}
     levels: dict[str, Levels] = {}
-    events, seen = dict(chunk.cleaning.events), {}
+    events, seen, unread = dict(chunk.cleaning.events), {}, dict[int, str]()
     for name, converter in converters.items() if chunk.height else ():
         own = converter.column.name
         if converter.column.kind in ("number", "date"):
@@ -178,7 +178,8 @@ def _block(
         else:
             levels[name], cleaning = converter.levels(chunk.cells[own], chunk.origin)
             seen[name] = cleaning.seen[own]
+        unread, converter.unread = converter.unread | unread, {}
     cells = None if chunk.kept is None else chunk.kept.rename(kept)
     return Block(
-        start, chunk.height, numbers, levels, cells, CleaningLog(events, seen), chunk.origin
+        start, chunk.height, numbers, levels, cells, CleaningLog(events, seen), chunk.origin, unread
     )

@@ -36,8 +36,8 @@ from leastwise.tables.cells.numerals import (
     numeral,
 )
 from leastwise.tables.cells.suffixes import may_be_code, singular, suffixed
-from leastwise.tables.column import EPOCH, Column, normalised, trim
-from leastwise.tables.source import Cells, Coded, coded
+from leastwise.tables.column import EPOCH, Column, Forgiving, normalised, trim
+from leastwise.tables.source import Cells, Coded, coded, quoted
 from leastwise.wording import printable
 
 if TYPE_CHECKING:
@@ -65,6 +65,9 @@ class Converter:
         self._takes_serials = column.kind == "date" and not typed and is_called_date(column.name)
         #: What reading the latest cell took, as events without their column.
         self._remarks: list[tuple[str, str]] = []
+        self._forgives = isinstance(like, Forgiving)
+        #: For `Block.unread`, until a block takes it.
+        self.unread: dict[int, str] = {}
 
     def numbers(self, cells: Cells, origin: Origin | None) -> tuple[NDArray[Any], CleaningLog]:
         events: Counter[Event] = Counter()
@@ -209,7 +212,13 @@ class Converter:
         return np.array(values).take(distinct.codes)
 
     def _refuse(self, faults: dict[int, str], distinct: Coded, origin: Origin | None) -> None:
-        if faults and origin:
+        # A fault with a remedy of its own puts the whole column in doubt, so it is never forgiven.
+        if origin and self._forgives and all(len(FAULTS[code]) == 1 for code in faults.values()):
+            rows = np.flatnonzero(np.isin(distinct.codes, list(faults)))
+            for line, at in zip(origin.lines(rows).tolist(), distinct.codes[rows], strict=True):
+                symptom, cell = FAULTS[faults[at]][0], quoted(str(distinct.values[at]))
+                self.unread[line] = f"{printable(self.column.name)} {symptom}: {cell}."
+        elif faults and origin:
             bad = np.isin(distinct.codes, list(faults))
             first = int(distinct.codes[bad.argmax()])
             raise cell_error(faults[first], self.column.name, distinct.values[first], bad, origin)
