@@ -66,7 +66,7 @@ def in_pictures(shown: Disclosure, surface: Surface, points: Points) -> dict[str
 
 def in_numbers(shown: Disclosure, level: float) -> dict[str, Any]:
     fit = shown.fit
-    header, *rows = summary.coefficient_cells(fit, level)
+    header, *rows = summary.coefficient_cells(fit, level) or [["No terms"]]
     cut = [f"These are the first {_MOST_TERMS} of {len(rows):,} terms."] * (len(rows) > _MOST_TERMS)
     remarks = [*cut, *filter(None, [summary.baseline_sentence(fit.baselines)])]
     return {

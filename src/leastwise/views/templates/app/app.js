@@ -53,6 +53,12 @@ async function copyText(button) {
   setTimeout(() => (button.textContent = "Copy"), 1500);
 }
 
+function jumpTo(part) {
+  part.closest("details")?.setAttribute("open", "");
+  part.focus({ preventScroll: true });
+  part.scrollIntoView();
+}
+
 function showFrame(frame) {
   const slider = byId("frame");
   slider.value = frame;
@@ -83,10 +89,8 @@ page.addEventListener("click", ({ target }) => {
   if (!button) return;
   if (button.dataset.download) download(button.dataset.download);
   else if (button.dataset.copy) copyText(button);
-  else if (button.dataset.jump) {
-    byId(button.dataset.jump).focus({ preventScroll: true });
-    byId(button.dataset.jump).scrollIntoView();
-  } else if (button.id === "play") playing ? pause() : play();
+  else if (button.dataset.jump) jumpTo(byId(button.dataset.jump));
+  else if (button.id === "play") playing ? pause() : play();
   else if (button.dataset.step) {
     pause();
     showFrame(byId("frame").valueAsNumber + Number(button.dataset.step));
