@@ -35,6 +35,18 @@ def test_errors_validation_report_and_residuals_together(run, reads, lone_level,
     )
 
 
+def test_large_input_is_checked_with_no_second_read(run, reads, monkeypatch):
+    monkeypatch.setattr("leastwise.cli.fitting._CHECKED_CELLS", 10_000)
+    slip = pl.when(pl.int_range(12_000) == 7_000).then(pl.col("y").max() * 10).otherwise("y")
+    staff(12_000).with_columns(y=slip).write_csv("rows.csv")
+    printed = run("fit", "rows.csv", "-f", "y ~ x + z + g + h", "--json").json
+    assert len(reads) == 1 and printed["checks_sampled"] <= 5_000
+    assert "See line 7002 of rows.csv." in [check["where"] for check in printed["checks"]]
+    assert "serial_correlation" in printed["checks_not_run"]
+    every_row = run("fit", "rows.csv", "-f", "y ~ x + z + g + h", "--json", "--check").json
+    assert every_row["checks_sampled"] is None and not every_row["checks_not_run"]
+
+
 def test_a_gap_takes_no_more_passes_for_more_terms(reads):
     rows, counts = staff(60), []
     for formula in ("y ~ x", "y ~ x + z + g + w"):

@@ -1,8 +1,18 @@
+import re
 import shutil
+from base64 import b64decode
+from html import unescape
 
 import numpy as np
 import polars as pl
 import pytest
+
+import leastwise as lw
+from leastwise.analysis.cases import Surface
+from leastwise.analysis.disclosure import Disclosure
+from leastwise.views.findings import findings
+
+PICTURE = re.compile(r"data:image/svg\+xml;base64,([^\"]+)")
 
 
 @pytest.fixture(scope="session")
@@ -55,3 +65,26 @@ def visit(browser):
     yield opened
     page.close()
     assert faults == []
+
+
+@pytest.fixture
+def written(tmp_path):
+    """A report's text, with the text of its pictures."""
+
+    def write(fit, data, **options):
+        lw.report(fit, data, tmp_path / "r.html", **options)
+        page = (tmp_path / "r.html").read_text("utf-8")
+        return unescape(PICTURE.sub(lambda found: b64decode(found[1]).decode(), page))
+
+    return write
+
+
+@pytest.fixture
+def said():
+    """A fit's findings, each as one text."""
+
+    def say(fit):
+        found = findings(Disclosure(fit._result), Surface(fit._result))
+        return [" ".join([one.sentence, *one.items, one.remark]).strip() for one in found]
+
+    return say

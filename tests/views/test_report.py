@@ -1,37 +1,11 @@
-import re
-from base64 import b64decode
-from html import unescape
-
 import numpy as np
 import polars as pl
 import pytest
 
 import leastwise as lw
-from leastwise.analysis.cases import Surface
-from leastwise.analysis.disclosure import Disclosure
-from leastwise.views.findings import findings
-
-PICTURE = re.compile(r"data:image/svg\+xml;base64,([^\"]+)")
 
 
-@pytest.fixture
-def written(tmp_path):
-    """A report's text, with the text of its pictures."""
-
-    def write(fit, data, **options):
-        lw.report(fit, data, tmp_path / "r.html", **options)
-        page = (tmp_path / "r.html").read_text("utf-8")
-        return unescape(PICTURE.sub(lambda found: b64decode(found[1]).decode(), page))
-
-    return write
-
-
-def said(fit):
-    found = findings(Disclosure(fit._result), Surface(fit._result))
-    return [" ".join([one.sentence, *one.items, one.remark]).strip() for one in found]
-
-
-def test_a_slope_is_told_in_the_users_units_with_the_tables_interval():
+def test_a_slope_is_told_in_the_users_units_with_the_tables_interval(said):
     data = {
         "Years": [1, 2, 3, 4, 5],
         "Pay": ["$12,000", "$13,900", "$16,200", "$17,900", "$20,000"],
@@ -41,12 +15,12 @@ def test_a_slope_is_told_in_the_users_units_with_the_tables_interval():
     assert said(fit) == [f"Each extra unit of Years goes with Pay being $2,000 higher {interval}."]
 
 
-def test_a_log_target_is_told_in_percent(staff):
+def test_a_log_target_is_told_in_percent(staff, said):
     fit = lw.fit(staff[1:], "log(Pay) ~ Years + Department")
     assert f"{-fit.terms[2].percent:.1f}% lower for Department = Support" in said(fit)[1]
 
 
-def test_curves_interactions_and_repeats_are_not_told_as_plain_slopes(staff):
+def test_curves_interactions_and_repeats_are_not_told_as_plain_slopes(staff, said):
     assert "follows a curve in Years" in said(lw.fit(staff, "Pay ~ poly(Years, 2)"))[0]
     assert "This is for Site = North" in said(lw.fit(staff, "Pay ~ Years * Site"))[0]
     twice = staff.with_columns(Months=12 * pl.col("Years"))

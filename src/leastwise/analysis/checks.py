@@ -72,6 +72,7 @@ def _setting(fit: Result, seen: Inspection) -> Setting:
         ranges=fit.ranges_kind if _has_ranges(fit) else "none",
         errors=("robust" if fit.covariance.reads_rows else "classical") if has_errors else "none",
         penalised=fit.estimator.is_penalised,
+        searchable=fit.is_least_squares and not fit.design.absorbed,
         judged=None if seen.whole else len(seen.sample["actual"]),
     )
 

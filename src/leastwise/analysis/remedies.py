@@ -29,6 +29,8 @@ class Remedy:
         """The request that gave `fit`, with this change."""
         if self.option is not None:
             change: dict[str, Any] = {self.option.name: self.option.value}
+            if "cluster" in change:  # Clusters choose their own kind of errors.
+                change["se"] = None
             return replace(spec, **change)
         return replace(spec, formula=self._design(fit.design).formula, target=None, features=None)
 

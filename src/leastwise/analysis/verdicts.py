@@ -105,6 +105,8 @@ class Setting:
     ranges: Literal["textbook", "calibrated", "none"]
     errors: Literal["classical", "robust", "none"]
     penalised: bool
+    #: Whether `unusual` takes this model.
+    searchable: bool
     judged: int | None
 
 

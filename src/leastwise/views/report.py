@@ -26,6 +26,7 @@ from leastwise.wording import counted, listing
 _PANEL_INCHES = (4.7, 3.7)
 _MAIN_INCHES = (5.4, 4.4)
 _MOST_EFFECT_PANELS = 6
+_EQUATION_LETTERS = 500
 
 
 @dataclass(frozen=True)
@@ -117,10 +118,11 @@ def _tables(shown: Disclosure, level: float) -> dict[str, Any]:
     fit, withheld = shown.fit, shown.withheld_terms
     header, *rows = summary.coefficient_cells(fit, level)
     equation = summary.equation(fit, without=withheld) + " + withheld terms" * bool(withheld)
+    is_worth_reading = fit.coefficients.keys() - withheld and len(equation) <= _EQUATION_LETTERS
     return {
         "target": fit.target,
         "terms": listing([term_name(term) for term in fit.design.terms], 12),
-        "equation": equation if fit.coefficients.keys() - withheld else "",
+        "equation": equation if is_worth_reading else "",
         "header": header,
         "rows": [row for row in rows if row[0] not in withheld],
         "withheld_terms": counted(len(withheld), "term") if withheld else "",

@@ -43,19 +43,18 @@ class Wording:
         return message, remedy.strip()
 
     def _advice(self, verdict: found.Verdict, *others: str) -> str:
-        """`Add a curve in x with poly(x, 2), or take the log of y with log(y).`"""
-        steps = [label(each) + self._typed(each) for each in verdict.remedies] + list(others)
+        """`Add a curve in x with poly(x, 2), or fit log(y).`"""
+        steps = [*map(self._step, verdict.remedies), *others]
         text = ", or ".join(step[0].lower() + step[1:] for step in steps)
         return text and f"{text[0].upper()}{text[1:]}."
 
-    def _typed(self, remedy: Remedy) -> str:
+    def _step(self, remedy: Remedy) -> str:
         if self.plain or remedy.kind == "drop":
-            return ""
-        if remedy.kind == "curve":
-            return f" with poly({quoted(remedy.column)}, {remedy.degree})"
-        return (
-            f" with {remedy.option}" if remedy.option else f" by fitting log({self.setting.target})"
-        )
+            return label(remedy)
+        if remedy.kind == "log":
+            return f"Fit log({self.setting.target})"
+        how = remedy.option or f"poly({quoted(remedy.column)}, {remedy.degree})"
+        return f"{label(remedy)} with {how}"
 
     def curvature(self, verdict: found.Curvature) -> tuple[str, str]:
         if not verdict.raised:
@@ -110,7 +109,7 @@ class Wording:
             each for each in verdict.suspects if each.factor and each.where not in self.described
         ]:
             message += f" One row is {_times(mistyped[0])}."
-        if self.plain or self.setting.penalised:
+        if self.plain or not self.setting.searchable:
             return message, "The rows with the largest errors are worth a look."
         return message, "List those rows with leastwise unusual (in Python, lw.unusual)."
 

@@ -70,13 +70,10 @@ def effects(scene: Scene, most: int | None = None) -> list[Panel]:
     names, response = scene.strongest, scene.fit.design.response.name
     drawn = names[: most or MOST_PANELS]
     count = "" if most else first_of(len(names), "predictors", "strongest")
-    bands = [_band(scene, name)[1] for name in drawn]
-    reach = np.hstack([[band.estimate, band.mean_lower, band.mean_upper] for band in bands])
-    if scene.fit.design.offset is None:  # One wild extrapolation must not flatten the rest.
-        moments = scene.fit.moments
-        reach = np.clip(
-            reach, *in_units(scene.fit, np.append(moments.low[0, -1], moments.high[0, -1]))
-        )
+    bands = {name: _band(scene, name)[1] for name in drawn}
+    wild = [name for name, band in bands.items() if _is_wild(scene, band)]
+    ends = [[b.estimate, b.mean_lower, b.mean_upper] for n, b in bands.items() if n not in wild]
+    reach = np.hstack([np.empty((3, 0)), *ends])
 
     def draw(name: str, ax: Axes) -> None:
         key = _draw_model(ax, scene, name, wide=False)
@@ -88,7 +85,8 @@ def effects(scene: Scene, most: int | None = None) -> list[Panel]:
         remark = name_axes(ax, scene, name)
         others = held(scene.shown, [other for other in names if other != name], 2)
         others = f"For {others}" if text_width(others) <= _HELD_LETTERS else "Others held typical"
-        subtitle = joined(remark, count, others * (len(names) > 1))
+        scale = "On its own scale" * (name in wild and len(drawn) > 1)
+        subtitle = joined(remark, count, scale, others * (len(names) > 1))
         style.dress(ax, f"{response} by {name}", subtitle)
         style.legend(ax, key)
 
@@ -96,6 +94,14 @@ def effects(scene: Scene, most: int | None = None) -> list[Panel]:
         Panel(partial(draw, name), f"Estimated {response} by {name}", names=_height(scene, name))
         for name in drawn
     ]
+
+
+def _is_wild(scene: Scene, band: Band) -> bool:
+    """Whether it strays so far beyond the target's values that it would flatten other panels."""
+    fit = scene.fit
+    low, high = in_units(fit, np.append(fit.moments.low[0, -1], fit.moments.high[0, -1]))
+    strays = (band.estimate > 2 * high - low) | (band.estimate < 2 * low - high)
+    return fit.design.offset is None and bool(strays.any())
 
 
 def plane(scene: Scene) -> list[Panel]:
