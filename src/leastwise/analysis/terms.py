@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from leastwise.analysis.marginal import Marginal
+from leastwise.analysis.nesting import beyond
 from leastwise.core.dd import Array
 from leastwise.core.distributions import defined, f_p_value
 from leastwise.core.gram import Gram
@@ -91,11 +92,12 @@ def _settled_weights(fit: Result, columns: list[int], given: int) -> tuple[Array
     return weights.T, first.shape[1]
 
 
-def _marginal_test(fit: Result, name: str, weights: Array) -> FTest:
-    contrast, found = Contrast.of_weights(fit, weights), (np.nan, float(fit.df_residual))
-    if len(weights) and not np.isnan(contrast.estimates).any():
+def _test_of_contrast(name: str, contrast: Contrast) -> FTest:
+    fit, df = contrast.fit, len(contrast.estimates)
+    found = np.nan, float(fit.df_residual)
+    if df and not np.isnan(contrast.estimates).any():
         found = fit.covariance.f_test(fit, contrast.directions, contrast.estimates)
-    return _test(fit, name, len(weights), *found)
+    return _test(fit, name, df, *found)
 
 
 def _test_of_squares(fit: Result, name: str, df: int, explained: float) -> FTest:
@@ -140,7 +142,8 @@ def anova(fit: Result, type: object = 2) -> Anova:
             given = [at for other, theirs in interactions if {*term} < other for at in theirs]
             tests[name] = test(fit, name, columns[index], given)
         elif others := marginal.others(index):
-            tests[name] = _marginal_test(fit, name, marginal.weights(index, others))
+            weights = marginal.weights(index, others)
+            tests[name] = _test_of_contrast(name, Contrast.of_weights(fit, weights))
         else:
             tests[name] = test(fit, name, columns[index], [])
     residuals = FTest("Residuals", fit.df_residual, None, fit.rss, None, None)
@@ -158,12 +161,16 @@ def f_test(first: Result, second: Result) -> FTest:
     is_part = by_name or (not larger.covariance.reads_rows and _spans(larger, smaller))
     if larger.covariance.reads_rows and _absorbed(smaller) != _absorbed(larger):
         larger.need_written_out("A robust test of the effects themselves")
-    if not is_part or larger.coding.pools_more_than(smaller.coding):
+    can_compare = not is_part and _absorbed(smaller) == _absorbed(larger)
+    added = beyond(larger, smaller) if can_compare else None
+    if (not is_part and added is None) or larger.coding.pools_more_than(smaller.coding):
         raise LeastwiseError(
             f"{smaller.formula} is not part of {larger.formula}, so no F test compares them. "
             "Compare their AIC, or their leave-one-out error."
         )
     name = f"{larger.formula} against {smaller.formula}"
+    if larger.covariance.reads_rows and added is not None:
+        return _test_of_contrast(name, added)
     if larger.covariance.reads_rows:
         names = enumerate(larger.coding.names, larger.coding.first)
         extra = [at for at, column in names if column not in known]
@@ -180,6 +187,11 @@ def _need_same_rows(first: Result, second: Result) -> None:
     a, b = (fit.moments.tables[0, 0].hi[0, [0, 0, -1], [0, -1, -1]] for fit in (first, second))
     scale = np.array([a[0], np.sqrt(a[0]) * np.sqrt(a[2]), a[2]])
     if first.n != second.n or (np.abs(a - b) > 1e-11 * scale).any():
+        if first.design.offset != second.design.offset:
+            raise LeastwiseError(
+                "The two fits must have the same offset. To test an offset, make it a term, and "
+                "test whether its coefficient is 1."
+            )
         raise LeastwiseError(
             f"The two fits must share their target, weights and rows, and these ({first.n:,} and "
             f"{second.n:,} rows) do not. If a column has gaps, remove those rows from both."
