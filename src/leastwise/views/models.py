@@ -85,13 +85,21 @@ class ModelTable(Displayed):
     def _notes(self) -> list[str]:
         key = ", ".join(f"{marks} p < {below}" for below, marks in reversed(_STARS.items()))
         notes = ["Standard errors are in brackets." + f" {key}." * self.stars]
+        notes *= any(map(_has_errors, self.fits.values()))
         shown = {
             (name, label): None
             for fit in self.fits.values()
             for name, label in fit.baselines.items()
             if any(f"{name}[" in term for term in self.terms)
         }
-        if len(baselines := dict([*shown])) == len(shown):
+        baselines = dict([*shown])
+        # A penalty keeps every level, so another model's baseline does not hold for it.
+        is_shared = all(
+            name in fit.baselines or name not in fit.levels
+            for fit in self.fits.values()
+            for name in baselines
+        )
+        if is_shared and len(baselines) == len(shown):
             notes.append(baseline_sentence(baselines))
         else:
             notes += [
@@ -102,18 +110,29 @@ class ModelTable(Displayed):
         return [*filter(None, notes), *self.remarks]
 
 
+def _has_errors(fit: Result) -> bool:
+    return any(error is not None for error in fit.standard_errors.values())
+
+
 def _facts(fit: Result) -> dict[str, str]:
     design, lags = fit.design, getattr(fit.covariance, "lags", None)
-    method = "" if fit.is_least_squares else fit.estimator.estimand or fit.estimator.objective
+    estimator, settings = fit.estimator, fit.estimator.to_dict()
+    method = "" if fit.is_least_squares else estimator.estimand or estimator.name
+    penalty = [figure(settings[kind], 4) for kind in ("lasso", "ridge") if settings.get(kind)]
+    penalty += ["standardised"] * bool(penalty and settings.get("standardize"))
+    mixture = settings.get("l1_ratio", 1)
     return {
-        "Method": method,
+        "Method": method.removeprefix("the "),
+        "Penalty": ", ".join(penalty),
+        "L1 ratio": "" if mixture == 1 else figure(mixture, 4),
         "Absorbed": ", ".join(design.absorbed),
         "Weights": design.weights or "",
-        "Errors": "" if fit.se == "none" else fit.se + f" ({lags})" * (lags is not None),
+        "Errors": fit.se + f" ({lags})" * (lags is not None) if _has_errors(fit) else "",
         "Clustered by": ", ".join(design.clusters),
         "Rows": f"{fit.n:,}",
         "R²": share(fit.r_squared),
         "Adjusted R²": share(fit.adj_r_squared),
+        "Pseudo R²": share(estimator.pseudo_r_squared),
     }
 
 
