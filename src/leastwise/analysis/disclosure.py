@@ -100,8 +100,9 @@ class Disclosure:
 
     @property
     def predictors(self) -> list[str]:
-        """Those whose effect may be shown."""
-        return [name for name in self.fit.design.predictors if name not in self.pinned]
+        """Those whose effect may be shown. The terms hold only part of an absorbed one's."""
+        design = self.fit.design
+        return [n for n in design.predictors if n not in self.pinned and n not in design.absorbed]
 
     def label(self, name: str, index: float) -> str:
         return self.fit.coding.levels[name][int(index)].label

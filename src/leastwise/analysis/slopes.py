@@ -63,8 +63,15 @@ def slopes(
     level, coding = checked_level(level), fit.coding
     by = None if by is None else _category(fit, predictor(fit, "by", by))
     asked = of if isinstance(of, list | tuple) else [of]
-    asked = [name for name in fit.design.predictors if name != by] if of is None else asked
+    if of is None:
+        asked = [name for name in fit.design.predictors if name not in (by, *fit.design.absorbed)]
     chosen = list(dict.fromkeys(predictor(fit, "of", name) for name in asked))
+    for name in (name for name in chosen if name in fit.design.absorbed):
+        raise LeastwiseError(
+            f"The effects of {name} are absorbed, so the terms hold only part of what goes with "
+            f"it. For its average effect, write C({quoted(name)}) before the bar.",
+            column=name,
+        )
     groups = [({}, fit.n)] if by is None else [({by: v.label}, v.rows) for v in coding.levels[by]]
     effects = [effect for name in chosen for effect in _effect_names(coding, name)]
     if not effects:

@@ -98,7 +98,7 @@ def leave_one_out(fit: Result) -> Question[HeldOutError]:
             "Fit some rows, and score the rest." if fit.estimator.reads_rows else "Use k folds.",
         )
     sums = yield from Step(fit, _leave_one_out_sums)
-    return replace(_error(fit, "Leave-one-out", *sums.tolist()), splits=fit.design.cluster)
+    return replace(_error(fit, "Leave-one-out", *sums.tolist()), splits=_split(fit))
 
 
 def cross_validate(
@@ -127,10 +127,12 @@ def cross_validate(
         method = f"{dealing.count - ordered}-fold" + ("" if by is None else f" by {by.name}")
     sums, tested = yield from _held_out(fit, dataset, encoder, dealing, ordered)
     error = _error(fit, method + ", in order" * ordered, *sums.tolist())
-    is_whole = by is not None and by.name in fit.design.clusters
-    return replace(
-        error, left_out=tested - error.n, splits=None if is_whole else fit.design.cluster
-    )
+    return replace(error, left_out=tested - error.n, splits=_split(fit, by))
+
+
+def _split(fit: Result, whole: Column | None = None) -> str | None:
+    """The first column of clusters other than the one that was held out whole."""
+    return next((name for name in fit.design.clusters if not whole or name != whole.name), None)
 
 
 def _group_column(

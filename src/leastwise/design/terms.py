@@ -113,11 +113,6 @@ class Design(msgspec.Struct, frozen=True, cache_hash=True, forbid_unknown_fields
     #: A model in format 1 estimates log(a/b) itself, and not a/b.
     stays_on_log_scale: bool = False
 
-    @property
-    def cluster(self) -> str | None:
-        """The first of `clusters`."""
-        return self.clusters[0] if self.clusters else None
-
     @cached_property
     def column(self) -> dict[str, Column]:
         return {column.name: column for column in self.columns}
@@ -206,6 +201,7 @@ class Design(msgspec.Struct, frozen=True, cache_hash=True, forbid_unknown_fields
         factors = [factor for factor in term if isinstance(factor, Category)]
         earlier = [set(other) for other in self.terms[:index]] if factors else []
         earlier += [set()] * self.intercept
+        earlier += [{Category(name)} for name in self.absorbed]
 
         def spans(other: set[Factor], margin: set[Factor]) -> bool:
             return margin <= other and all(isinstance(f, Category) for f in other - margin)

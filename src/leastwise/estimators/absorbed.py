@@ -122,8 +122,8 @@ class Absorbed(Estimator, frozen=True, tag="absorbed"):
         if effects.singletons:
             yield Problem(
                 "singletons",
-                f"{counted(effects.singletons, 'row')} alone in a level can be fitted exactly, and "
-                "so have no say in the coefficients. Robust errors do not count them.",
+                f"{counted(effects.singletons, 'row')} alone in a level can be fitted exactly. "
+                "Such rows have no say in the coefficients, and robust errors do not count them.",
             )
         for apart in effects.islands:
             names = [effects.factors[at].column.name for at in apart.factors]

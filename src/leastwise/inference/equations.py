@@ -155,7 +155,7 @@ def _match(name: str, text: str) -> tuple[int, bool]:
 
 
 def _no_such_term(coding: Coding, typed: str) -> LeastwiseError:
-    advice = f"Its terms are {listing(coding.names, 12)}."
+    advice = f"Its terms are {listing(coding.names, 12)}." if coding.names else "It has none."
     if (meant := likely_meant(typed, coding.names)) is not None:
         advice = f"The nearest is {meant}."
     for name in coding.contrasted:
