@@ -134,6 +134,20 @@ def test_a_mistyped_salary_hardly_widens_the_range():
     assert widths[0] == pytest.approx(widths[1], rel=0.15)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_typing_errors_pull_on_the_fit_is_not_taken_for_a_pattern_in_the_spread(seed):
+    rng = np.random.default_rng(seed)
+    codes = np.arange(120) % 6
+    rows = pl.DataFrame({"g": codes, "y": codes + rng.laplace(size=120)})
+    widths = []
+    for error in (60, 120):
+        fit = lw.fit(rows.with_columns(y=pl.col("y") + error * (np.arange(120) == 0)), "y ~ C(g)")
+        table = fit.predict({"g": range(6)})
+        widths.append((table["upper"] - table["lower"]).to_numpy())
+    growth = widths[1] / widths[0]
+    assert growth == pytest.approx(growth.mean(), rel=0.05)
+
+
 def test_a_level_beyond_the_sample_is_no_narrower_than_the_textbooks():
     rows = staff(200)
     ours, theirs = (

@@ -74,10 +74,21 @@ def calibrate(cases: Cases, residuals: Array, sigma: float | None) -> Calibratio
         return None
     if not (usual := _without_strays(np.abs(residuals))).all():
         cases, residuals = cases.take(usual), residuals[usual]
-    sizes, left_out = fit_sizes(Inputs(cases), residuals)
+    inputs = Inputs(cases)
+    sizes, left_out = fit_sizes(inputs, residuals if usual.all() else _unbent(inputs, residuals))
     ratios = grid_of(residuals * np.exp(-left_out))
     spread = float(np.sqrt(np.mean(residuals**2)))
     return Calibration(sizes, floats(ratios), spread, len(residuals))
+
+
+def _unbent(inputs: Inputs, residuals: Array) -> Array:
+    """Without the pull of the strays on the fit, which would pass for a pattern in the spread.
+
+    Only the sizes are spared it. The ratios keep it, since new cases meet the same bent estimates.
+    """
+    centred = residuals - residuals.mean()
+    pull = np.linalg.lstsq(inputs.squares, inputs.matrix @ centred)[0] @ inputs.matrix
+    return np.asarray(centred - pull)
 
 
 def _without_strays(magnitudes: Array) -> Array:
