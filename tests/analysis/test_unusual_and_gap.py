@@ -96,6 +96,22 @@ def test_a_gap_gives_the_answer_without_the_row_that_moves_it():
     assert_close(gap.differences[-1].without_row, without.coefficients["h[yes]"])
 
 
+def test_a_gap_table_names_the_row_that_moves_it_only_if_asked():
+    rows = spoilt(100, {40: 10}).with_columns(key=pl.format("staff{}", "key"))
+    fit = lw.fit(rows, "y ~ x")
+    assert "staff40" not in str(lw.gap(fit, rows, "h", id="key"))
+    assert "staff40" in str(lw.gap(fit, rows, "h", id="key", reveal=True))
+
+
+def test_a_group_of_three_is_not_shown_without_one_of_them():
+    rows = spoilt(100, {40: 10}).with_columns(few=pl.col("key").is_in([40, 41, 42]))
+    fit = lw.fit(rows, "y ~ x")
+    guarded, revealed = (lw.gap(fit, rows, "few", reveal=each) for each in (False, True))
+    assert [step.without_row for step in guarded.differences] == [None, None]
+    assert None not in [step.without_row for step in revealed.differences]
+    assert "last column" not in str(guarded) and "Without" not in str(guarded)
+
+
 def test_a_gap_describes_the_rows_that_it_is_given():
     rows = staff(seed=2)
     raw = lw.gap(lw.fit(staff(), "y ~ x"), rows, "h", against="no").differences[0]

@@ -108,8 +108,14 @@ def gap(
     shown = ~hidden & ~hidden[base] & (np.arange(len(groups)) != base)
     questions: list[Question[Any]] = [_other_rows(fit), _steps(whole, column.name, base, shown, id)]
     other_rows, (steps, mover) = Passes(dataset).ask(together(questions))
+    # Without a row, a group of three would be one of two.
+    movers = [
+        _Mover() if withheld(min(group.rows, groups[base].rows) - 1, reveal) else mover
+        for group in groups
+    ]
+    level = checked_level(level)
     differences = [
-        Difference(group.label, step.added, *step.figures(index, checked_level(level), mover, at))
+        Difference(group.label, step.added, *step.figures(index, level, movers[index], at))
         for index, group in enumerate(groups)
         if shown[index]
         for at, step in enumerate(steps)
@@ -119,7 +125,8 @@ def gap(
     notes = [
         *other_rows,
         *_withholding(held_back),
-        *(_cautions(column.name, steps, sizes, held_back, moving) if differences else ()),
+        *([_one_row(moving, differences, reveal)] if moving and differences else ()),
+        *(_cautions(column.name, steps, sizes, held_back) if differences else ()),
         *(note for note in all_notes(fit) if note.code in _DEFAULTS),
         *whole.provenance.notes,
         *whole.provenance.row_notes(whole.n),
@@ -284,8 +291,18 @@ def _withholding(held_back: list[str]) -> list[Problem]:
     return [Problem("withheld", message, Option("reveal", True), ".")] if held_back else []
 
 
+def _one_row(name: str, differences: list[Difference], reveal: bool) -> Problem:
+    """The figures with and without a row give its own by subtraction, so it is not named."""
+    is_shown = any(each.without_row is not None for each in differences)
+    found = f"One row{f', {name},' * reveal} moves the answer"
+    found += "; the last column leaves it out" * is_shown
+    found += ". Check that row before quoting a figure."
+    naming = () if reveal else (" To name it, use ", Option("reveal", True), ".")
+    return Problem("single_row", found, *naming)
+
+
 def _cautions(
-    of: str, steps: list[_Step], sizes: dict[str, int], held_back: list[str], moving: str | None
+    of: str, steps: list[_Step], sizes: dict[str, int], held_back: list[str]
 ) -> list[Problem]:
     notes, whole = [], steps[-1].fit
     if shared := [term_name(whole.design.terms[at]) for at in interactions(whole.design, of)]:
@@ -294,9 +311,6 @@ def _cautions(
             f"line gives its average over all {whole.n:,} rows."
         )
         notes.append(Problem("averaged", message))
-    if moving is not None:
-        message = f"One row, {moving}, moves the answer; the last column leaves it out."
-        notes.append(Problem("single_row", f"{message} Check that row before quoting a figure."))
     if small := [g for g, size in sizes.items() if size < _SMALL_GROUP and g not in held_back]:
         message = f"Fewer than {_SMALL_GROUP} rows stand behind {listing(small)}: read with care."
         notes.append(Problem("small_group", message))

@@ -17,8 +17,9 @@ class ShownGap(Displayed, Gap):
 
     def _section(self, group: str) -> Section:
         header = ["Holding equal", "Difference", f"{100 * self.level:g}% from", "to"]
-        cells = [header + [f"Without {self.moving_row}"] * bool(self.moving_row)]
-        for step in (step for step in self.differences if step.group == group):
+        steps = [step for step in self.differences if step.group == group]
+        cells = [header + ["Without one row"] * any(s.without_row is not None for s in steps)]
+        for step in steps:
             figures = [step.estimate, step.lower, step.upper, step.without_row][: len(cells[0]) - 1]
             label = "nothing (raw)" if step.added is None else f"+ {step.added}"
             cells.append([label, *map(self._show, figures)])
