@@ -96,3 +96,12 @@ def test_the_workbook_has_real_values_under_frozen_headings(found, tmp_path):
     assert first["Against expected"].number_format == "0.0%"
     assert first["Against expected"].value == pytest.approx(found.below[0].difference_percent / 100)
     assert len(book["Bands"]._charts) == 1
+
+
+def test_a_long_title_wraps_in_a_row_that_is_tall_enough(tmp_path):
+    title = "Senior Principal Specialist for Regulatory Affairs and Quality Assurance, Level 1"
+    lw.review(staff(count=40, grades=(title, "Clerk"))).workbook(tmp_path / "review.xlsx")
+    sheet = openpyxl.load_workbook(tmp_path / "review.xlsx")["Bands"]
+    assert (sheet["A5"].value, sheet["A5"].alignment.wrap_text) == (title, True)
+    assert sheet.column_dimensions["A"].width < 40
+    assert sheet.row_dimensions[5].height >= 45 > (sheet.row_dimensions[6].height or 0)

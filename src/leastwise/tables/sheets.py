@@ -71,15 +71,19 @@ class Book:
         formats: Mapping[str, str] | None = None,
         above: Sequence[str] = (),
         compact: bool = False,
+        heights: Mapping[int, float] | None = None,
     ) -> Written:
         """A sheet of `frames` under a frozen heading, with the lines `above` it.
 
         `formats` gives Excel's number format for a column where its unit is not enough. A
-        `compact` table is for reading and printing: headings wrap, and stand over their values.
+        `compact` table is for reading and printing: text wraps, and headings stand over values.
+        `heights` are in points, for rows counted from the first under the heading.
         """
         sheet, top = self.raw.add_worksheet(name), len(above) + bool(above)
         for row, line in enumerate(above):
             sheet.write_string(row, 0, line, self.style(bold=row == 0))
+        for at, points in (heights or {}).items():
+            sheet.set_row(top + 1 + at, points)
         row, writers = top, list[_ColumnWriter]()
         for frame in frames:
             _require_room(row + frame.height, frame.width)
@@ -117,7 +121,7 @@ class _ColumnWriter:
         if compact:
             heading = max([(heading + 1) // 2 + 2, *map(len, series.name.split())])
             side = {"align": "left", "indent": 1 if self.place else 0}
-            self.text_style = self.book.style(**side)
+            self.text_style = self.book.style(**side, text_wrap=True)
             is_text = any(isinstance(cell, str) for cell in cells)
             look |= {"text_wrap": True} | (side if is_text else {"align": "right"})
             self.sheet.set_row(top, _HEADING_POINTS)

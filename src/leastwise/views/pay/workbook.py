@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import polars as pl
@@ -24,8 +25,8 @@ CONFIDENTIAL = (
 )
 _PERCENT, _COUNT = "0.0%", "#,##0"
 _BLUE, _PALE, _ORANGE = "#0072B2", "#9CC9E3", "#E69F00"
-_A4, _MOST_CHARTED = 9, 25
-_WIDEST, _PROSE_WIDTH, _LINE_POINTS = 90, 95, 15
+_A4, _MOST_CHARTED, _TALLEST = 9, 25, 409
+_WIDEST, _PROSE_WIDTH, _LINE_POINTS = 34, 95, 15
 
 #: A heading's values, and Excel's format for them.
 Cells = tuple[Sequence[Any], str | None]
@@ -111,12 +112,18 @@ class _Sheets:
             columns = {"Grade": self.review.columns[self.roles.grade], **columns}
         above = [f"{name} (confidential)", about]
         written = self.book.add_table(
-            name, [frame], columns.get, formats=formats, above=above, compact=True
+            name,
+            [frame],
+            columns.get,
+            formats=formats,
+            above=above,
+            compact=True,
+            heights=_heights(frame),
         )
         for at, series in enumerate(frame):
             if series.dtype == pl.String:
-                texts = [*series.name.split(), " " * 8, *series.drop_nulls().unique().head(2_000)]
-                written.sheet.set_column(at, at, min(max(map(text_width, texts)) + 3, _WIDEST))
+                texts = [*series.name.split(), " " * 8, *series.drop_nulls().unique()]
+                written.sheet.set_column(at, at, min(max(map(text_width, texts)), _WIDEST) + 3)
         _for_print(written.sheet, written.top)
         return written
 
@@ -316,6 +323,24 @@ class _Sheets:
         written = self._framed(name, about, frame, formats, columns)
         if written.rows:
             written.sheet.autofilter(written.top, 0, written.top + written.rows, frame.width - 1)
+
+
+def _heights(frame: pl.DataFrame) -> dict[int, float]:
+    """Of the rows with text that wraps, which not every spreadsheet program works out."""
+    texts = frame.select(pl.col(pl.String).fill_null("")).iter_rows()
+    lines = (max(map(_lines, row)) for row in texts)
+    return {at: min(_LINE_POINTS * n + 2, _TALLEST) for at, n in enumerate(lines) if n > 1}
+
+
+@lru_cache(maxsize=4096)
+def _lines(text: str) -> int:
+    lines, used = 1, -1
+    for width in map(text_width, text.split()):
+        if used > 0 and used + 1 + width > _WIDEST:
+            lines, used = lines + 1, -1
+        more, used = divmod(used + width, _WIDEST)  # A word wider than the column is cut.
+        lines, used = lines + more, used + 1
+    return lines
 
 
 def _for_print(sheet: Any, heading: int) -> None:
