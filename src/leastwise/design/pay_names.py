@@ -49,11 +49,13 @@ _TRAITS = {
 _PARTS = {
     "bonus": "bonus bonuses boni commission commissions variable_pay variable_compensation "
     "incentive_pay performance_pay profit_share tantieme bonificacion gratification premia "
+    "sonderzahlung sonderzahlungen "
     "| incentive incentives variable sti lti ltip pramie praemie provision prime primes prima "
     "bono premio premie comision",
     "overtime": "overtime_pay overtime_earnings | overtime uberstunden ueberstunden",
     "allowance": "allowance allowances zulage zulagen zuschlag indemnite indennita toeslag "
-    "other_pay shift_pay holiday_pay | supplement complemento dodatek tip tips",
+    "other_pay shift_pay holiday_pay "
+    "| supplement complemento complementos dodatek tip tips",
     "benefits": "| benefit benefits pension retirement equity stock rsu rsus",
     "derived": "compa comparatio range_penetration salary_hike salary_increase pay_rise "
     "pay_increase pay_raise | raise merit_increase",
@@ -68,10 +70,11 @@ _PAY = (
     "day_rate daily_rate monthly_rate annual_rate"
 )
 _TIME = {
-    "fte": "fte full_time_equivalent beschaftigungsgrad beschaeftigungsgrad vzae vza etp etat "
-    "deeltijdfactor sysselsattningsgrad stillingsprosent | pensum quotite jornada",
-    "hours": "hours hrs stunden wochenstunden arbeitszeit heures horas uren godziny timmar "
-    "working_time temps_de_travail | ore timer",
+    "fte": "fte wte full_time_equivalent whole_time_equivalent beschaftigungsgrad "
+    "beschaeftigungsgrad vzae vza etp taux_d_activite taux_d_emploi etat deeltijdfactor "
+    "sysselsattningsgrad stillingsprosent | pensum quotite jornada",
+    "hours": "hours hrs stunden wochenstunden arbeitszeit wochenarbeitszeit heures horas uren "
+    "godziny timmar working_time temps_de_travail | ore timer",
     "part time": "part_time parttime full_time fulltime teilzeit vollzeit temps_partiel "
     "tiempo_parcial deeltijd deltid",
 }
@@ -99,7 +102,7 @@ _THINGS = (
 #: What may be run together with a word: basepay, Bruttojahresgehalt, agegroup.
 _BEFORE = (
     "base basic total annual yearly monthly weekly hourly gross net log ln brutto netto jahres "
-    "monats stunden grund gesamt ziel fix basis bruto jaar maand uur employee"
+    "monats stunden grund gesamt ziel fix basis bruto jaar maand uur employee vorjahres"
 )
 _AFTER = "usd eur gbp amount rate group range band status"
 

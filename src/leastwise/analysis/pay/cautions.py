@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from leastwise.analysis.pay.disguised import FOLLOWS_PAY
 from leastwise.analysis.pay.model import FEWEST_PEERS
 from leastwise.analysis.pay.people import Judged
 from leastwise.analysis.pay.predictors import leavers
@@ -52,6 +53,12 @@ def _of_predictors(judged: Judged) -> Iterator[Problem]:
             "pay, can hide a gap, and is seldom a fair reason for pay to differ."
         )
         yield Problem("unfair_predictor", message)
+    if derived := [name for name, why in roles.left_out.items() if why == FOLLOWS_PAY]:
+        message = (
+            f"Expected pay does not allow for {listing(derived)}: a column that follows pay so "
+            "closely is likely to be worked out from it, and would hide any gap."
+        )
+        yield Problem("follows_pay", message)
 
 
 def _of_coverage(judged: Judged) -> Iterator[Problem]:
@@ -78,6 +85,9 @@ def remedies(judged: Judged, found: list[Problem]) -> Iterator[Problem]:
     if any(each.code == "leavers" for each in found):
         words = "To review current staff alone, choose them with "
         yield Problem("choose_current", words, Option("where"), ".")
+    if any(each.code == "follows_pay" for each in found):
+        words = "If such a column does set pay, list it among the fair predictors with "
+        yield Problem("choose_predictors", words, Option("features"), ".")
     if judged.expected.mistyped.any():
         words = "Correct typing errors in the file, or leave them out of every figure with "
         yield Problem("typing_errors", words, Option("exclude"), ".")

@@ -4,7 +4,8 @@ from leastwise.design.pay_names import meaning, name_words
 
 _GRADE = (
     "grade band level rank tier scale paygrade payband joblevel jobgrade entgeltgruppe lohngruppe "
-    "gehaltsgruppe tarifgruppe stufe niveau nivel livello grado schaal salarisschaal"
+    "gehaltsgruppe tarifgruppe stufe niveau nivel livello grado schaal salarisschaal "
+    "classification grupo_profesional categoria_profesional"
 )
 _NOT_A_GRADE = (
     "education educational degree qualification skill language performance rating satisfaction "
@@ -19,13 +20,15 @@ _NOT_A_JOB = "family function satisfaction involvement years months since date s
 #: An amount or a time that is not what the person now has.
 _NOT_CURRENT = (
     "previous prior last old former starting start initial market benchmark target proposed "
-    "expected min max minimum maximum mid midpoint median average range ratio percent pct"
+    "expected min max minimum maximum mid midpoint median average range ratio percent pct vorjahr "
+    "vorjahresgehalt zielgehalt precedent anterior"
 )
 _NOT_WORKING_TIME = "overtime training sick absence absent leave holiday vacation extra"
 _NAME = "name names surname firstname lastname fullname forename vorname nachname nom prenom nombre"
 _PERSONAL = (
     "email mail phone telephone mobile address street postcode zip children child dependants "
-    "dependents kids parental paternity carer veteran language visa"
+    "dependents kids parental paternity carer veteran language visa kinder kinderzahl elternzeit "
+    "steuerklasse enfants hijos figli kinderen"
 )
 _COST = "tax taxes deduction deductions payroll"
 #: A number with one of these in its name is worked out from pay, and would explain any gap away.
@@ -35,13 +38,26 @@ _FROM_PAY = (
 )
 _GROUP = (
     "department dept division team unit centre center location site office region country branch "
-    "code job title role position occupation function family"
+    "code job title role position occupation function family abteilung bereich standort "
+    "kostenstelle departement departamento"
 )
+#: Usual reasons for pay to differ, besides a group, a job and a date of service.
+_MERIT = (
+    "experience exp years year yrs months tenure step increment spine education degree "
+    "qualification skill performance rating discipline sector city state erfahrung "
+    "berufserfahrung betriebszugehorigkeit betriebszugehoerigkeit dienstjahre ausbildung leistung "
+    "anciennete echelon diplome antiguedad experiencia estudios anzianita dienstjaren trede"
+)
+_ID = "personalnummer personalnr persnr matricule matricola empleado personeelsnummer"
 _SERVICE = (
     "hire hired hiring start started join joined joining doj entry service seniority promotion "
     "promoted since eintritt eintrittsdatum embauche entree ingreso alta assunzione"
 )
-_LEAVING = "termination terminated leaving leaver exit attrition left austritt austrittsdatum"
+_LEAVING = (
+    "termination terminated leaving leaver exit attrition left austritt austrittsdatum sortie "
+    "fecha_de_baja fecha_baja cessazione uitdienst"
+)
+_STAYING = "active is_active employed current current_employee aktiv actif activo"
 _CURRENCY = "currency ccy wahrung waehrung devise moneda valuta"
 _CURRENCY_CODES = "usd eur gbp chf jpy cad aud inr sek nok dkk pln"
 _PERIOD = "frequency period type basis unit"
@@ -49,7 +65,9 @@ _NOT_YEARLY = "hourly hour daily day weekly week monthly month monats mensuel me
 
 
 def _has(name: str, listed: str) -> bool:
-    return not set(name_words(name)).isdisjoint(listed.split())
+    """A phrase is listed with underscores."""
+    joined = f"_{'_'.join(name_words(name))}_"
+    return any(f"_{phrase}_" in joined for phrase in listed.split())
 
 
 def is_grade(name: str) -> bool:
@@ -101,6 +119,20 @@ def is_service(name: str) -> bool:
 
 def is_of_leaving(name: str) -> bool:
     return _has(name, _LEAVING)
+
+
+def is_of_staying(name: str) -> bool:
+    return "_".join(name_words(name)) in _STAYING.split()
+
+
+def is_usual_factor(name: str) -> bool:
+    """Whether it is known to set pay, so that following pay closely is no cause for doubt."""
+    is_merit = _has(name, _MERIT) and is_current(name)
+    return is_merit or is_group(name) or is_job(name) or is_service(name)
+
+
+def is_staff_number(name: str) -> bool:
+    return _has(name, _ID) and len(name_words(name)) <= 3 and not is_usual_factor(name)
 
 
 def is_currency(name: str) -> bool:

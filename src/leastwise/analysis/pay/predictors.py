@@ -17,7 +17,7 @@ MOST_GROUPS = 1_000
 #: The share of people that blanks in the default predictors may leave unjudged.
 _MOST_LOST = 0.2
 _ROWS_FOR_A_TERM = 3
-_LEFT = {"terminated", "inactive", "left", "leaver", "resigned", "retired", "former", "exited"}
+_LEFT = "terminated inactive left leaver resigned retired former exited ausgetreten inaktiv sorti"
 _PART_TIME = {"part time", "part-time", "parttime", "teilzeit", "temps partiel", "deeltijd"}
 
 
@@ -25,7 +25,8 @@ def leavers(field: Field) -> Array:
     """The rows that this column marks as having left."""
     if field.column.kind == "date":
         return field.known & names.is_of_leaving(field.name)
-    marks = _LEFT | ({"yes", "true", "y"} if names.is_of_leaving(field.name) else set())
+    marks = _LEFT.split() + ["yes", "true", "y"] * names.is_of_leaving(field.name)
+    marks += ["no", "false", "n", "nein", "non"] * names.is_of_staying(field.name)
     labels = [label for label in field.labels or () if normalised(label) in marks]
     return field.groups.among(labels) if labels else np.zeros(len(field.values), bool)
 
@@ -37,7 +38,6 @@ def marks_part_time(field: Field) -> bool:
 
 def unfair(field: Field, pay: Array) -> str | None:
     """Why a column's values rule it out."""
-    values = field.values[field.known]
     if trait(field.name) or speaks_of_gender(field.labels or ()):
         return "stands in for gender"
     if names.is_of_leaving(field.name) or leavers(field).any():
@@ -46,7 +46,7 @@ def unfair(field: Field, pay: Array) -> str | None:
         return "names people"
     if marks_part_time(field):
         return "working time"
-    if not len(values) or not np.ptp(values):
+    if not field.varies:
         return "the same for everyone"
     return "also pay" if field.column.kind == "number" and _is_share_of(field, pay) else None
 

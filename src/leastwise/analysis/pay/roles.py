@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from leastwise.analysis.genders import Sides, sides, speaks_of_gender
-from leastwise.analysis.pay import footing, predictors
+from leastwise.analysis.pay import disguised, footing, names, predictors
+from leastwise.analysis.pay.gaps import Sample
 from leastwise.analysis.pay.model import PayModel, Predictor
 from leastwise.analysis.pay.sheet import Field, Sheet, read_sheet
 from leastwise.analysis.pay.shortlist import Shortlist, question
@@ -108,7 +109,8 @@ class _Casting:
             raise LeastwiseError(f"Nobody's {amounts.name} is above zero.", column=amounts.name)
         self._drop_empty_parts(sheet)
         women, men = self._genders(sheet)
-        model = self._model(sheet, pay)
+        self._find_varying_time(sheet)
+        model = self._model(sheet, pay, women, men)
         self.questions += footing.mixed_units(sheet, amounts, shortlist.named_features)
         time = self._working_time(sheet, model, pay)
         return Staff(sheet, pay / time if self.basis == ACTUAL else pay, time, women, men, model)
@@ -126,6 +128,19 @@ class _Casting:
                 self.parts[part] = None
                 self.left_out[field.name] = "holds no amounts" if is_flag else "empty"
 
+    def _find_varying_time(self, sheet: Sheet) -> None:
+        """FTE hours that are the same for all are the standard week, and not what people work."""
+        field, spare = self._found("fte", sheet), self.shortlist.spare_times
+        varying = [name for name in spare if sheet.fields[name].varies]
+        if field is None or field.varies or not varying:
+            return
+        if len(varying) > 1:
+            asking = "More than one column could be working time."
+            choices = [Option("fte", name) for name in varying]
+            self.questions.append(question("which_fte", asking, choices))
+        self.left_out[field.name], self.parts["fte"] = "the same for everyone", varying[0]
+        self.left_out.pop(varying[0], None)
+
     def _others(self, sheet: Sheet) -> list[Field]:
         free = (name for name in self.shortlist.others if name not in self.parts.values())
         return [sheet.fields[name] for name in free if name in sheet.fields]
@@ -142,7 +157,7 @@ class _Casting:
             self.questions.append(_which_women(field, self.sides))
         return women, men
 
-    def _model(self, sheet: Sheet, pay: Array) -> PayModel:
+    def _model(self, sheet: Sheet, pay: Array, women: Array, men: Array) -> PayModel:
         paid, others = ~np.isnan(pay), self._others(sheet)
         reasons = {field.name: predictors.unfair(field, pay) for field in others}
         named = [sheet.fields[name] for name in self.shortlist.named_features]
@@ -155,6 +170,7 @@ class _Casting:
         fields = fair if self.shortlist.chooses_features else named
         self.features = [predictors.as_predictor(f, paid) for f in fields if f is not grade]
         if self.shortlist.chooses_features:
+            reasons |= self._unmask(sheet, job, Sample(pay, women, men))
             self.features, trimmed = predictors.trimmed(job, self.features, pay)
             self.left_out |= {name: why for name, why in reasons.items() if why} | trimmed
         else:
@@ -164,6 +180,24 @@ class _Casting:
         for each in every:
             predictors.need_usable(each, "grade" if each is job else "features")
         return PayModel(every, job)
+
+    def _unmask(self, sheet: Sheet, job: Predictor | None, pay: Sample) -> dict[str, str]:
+        """Takes working time, gender and pay under other names out of the predictors."""
+        usual = [each for each in self.features if names.is_usual_factor(each.name)]
+        unknown = [each for each in self.features if each not in usual]
+        if not unknown:
+            return {}
+        trusted = [*filter(None, [job]), *predictors.trimmed(job, usual, pay.amounts)[0]]
+        model = PayModel(trusted, job)
+        if self.parts["fte"] is None and "fte" in self.shortlist.open:
+            fields = (sheet.fields[each.name] for each in unknown if not each.is_group)
+            times = (f.name for f in fields if disguised.is_working_time(f, model, pay.amounts))
+            self.parts["fte"] = next(times, None)
+        unknown = [each for each in unknown if each.name != self.parts["fte"]]
+        reasons = disguised.stand_ins(unknown, model, pay, self._found("fte", sheet))
+        gone = {*reasons, self.parts["fte"]}
+        self.features = [each for each in self.features if each.name not in gone]
+        return reasons
 
     def _working_time(self, sheet: Sheet, model: PayModel, pay: Array) -> Array:
         spec, name = self.spec, str(self.parts["pay"])

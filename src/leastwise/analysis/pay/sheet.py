@@ -56,6 +56,10 @@ class Field:
         known: Array = ~np.isnan(self.values)
         return known
 
+    @property
+    def varies(self) -> bool:
+        return bool(self.known.any() and np.ptp(self.values[self.known]))
+
     @cached_property
     def groups(self) -> Groups:
         codes = np.full(len(self.values), -1)

@@ -48,6 +48,12 @@ class Shortlist:
         for part in (part for part in PARTS if part in self.open):
             self.parts[part] = self._only(part, self._candidates(part))
         self._need_sound_parts()
+        #: Columns of hours, for when the one named for FTE only says what full time is.
+        self.spare_times = [
+            name
+            for name in (self._candidates("fte") if self.parts["fte"] else ())
+            if "fte" in self.open and self._kind(name)
+        ]
         taken = {*self.parts.values(), *self.named_features, self.id}
         reasons = {name: self._unfair(name) for name in table.names if name not in taken}
         self.left_out = {name: reason for name, reason in reasons.items() if reason}
@@ -61,6 +67,7 @@ class Shortlist:
             if self.chooses_features or self._kind(name) in ("text", "boolean"):
                 wanted.append(name)
         wanted += [n for n in self.left_out if self._says(n).which == "part time" and self._kind(n)]
+        wanted += self.spare_times
         return [self.table.column(name) for name in dict.fromkeys(wanted)]
 
     def _named(self, option: str, given: object) -> str | None:
@@ -84,7 +91,7 @@ class Shortlist:
 
     def _is_id(self, name: str) -> bool:
         is_special = meaning(name) or names.is_personal(name) or names.is_group(name)
-        return not is_special and self._unusable(name) == "an id"
+        return not is_special and (self._unusable(name) == "an id" or names.is_staff_number(name))
 
     def _is_name(self, name: str) -> bool:
         is_bare = name.casefold() in ("employee", "person")

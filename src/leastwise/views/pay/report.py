@@ -144,7 +144,7 @@ def _checks(review: Review, gap: PayGap | None) -> list[str]:
     """What would change the figures comes first, then what calls for action, then the limits."""
     is_sound = gap is not None and _may_show(gap.without_typing_errors or gap)
     errors = wording.typing_errors(review, with_gap=is_sound)
-    grave = ("leavers", "repeated_ids", "no_grade", "unfair_predictor")
+    grave = ("leavers", "repeated_ids", "no_grade", "unfair_predictor", "follows_pay")
     found = [
         errors and f"{errors} The confidential workbook says whose pay to check.",
         *(each.message for each in review.cautions if each.code in grave),
@@ -187,7 +187,8 @@ def _details(review: Review, gap: PayGap | None) -> dict[str, Any]:
     parts = wording.explanation(gap) if gap and _adjusted(gap) else []
     grades = sorted(filter(_may_show, gap.by_grade if gap else ()), key=wording.by_strength)
     hidden = len(gap.by_grade) - len(grades) if gap else 0
-    quarters = zip(wording.QUARTERS, gap.quartiles if gap else (), strict=False)
+    quartiles = gap.quartiles if gap and not any(withheld(q.n) for q in gap.quartiles) else ()
+    quarters = zip(wording.QUARTERS, quartiles, strict=False)
     explained = [_Row(name, [f"{round(points, 1) + 0.0:+.1f}"]) for name, points in parts]
     return {
         "mean_gap": percent(gap.mean_percent if gap else None),

@@ -87,7 +87,9 @@ def headcount(review: Review) -> str:
         return f"{people(count)}{chosen}."
     sides = f"{counted(gap.women, 'woman', 'women')} and {counted(gap.men, 'man', 'men')}"
     apart = f", and counts apart {people(gap.others)} of another or no stated gender"
-    return f"{people(count)}{chosen}. The gap compares {sides}{apart * bool(gap.others)}."
+    unpaid = count - gap.women - gap.men - gap.others
+    rest = f" Pay is not known for the other {unpaid:,}." * bool(unpaid)
+    return f"{people(count)}{chosen}. The gap compares {sides}{apart * bool(gap.others)}.{rest}"
 
 
 def raw_gap(gap: Comparison, digits: int = 1) -> str:
