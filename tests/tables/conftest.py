@@ -61,5 +61,7 @@ def in_runs_of(monkeypatch):
         monkeypatch.setattr(delimited, "HEAD_BYTES", 64)
         monkeypatch.setattr(delimited, "_FEWEST_LINES", 8)
         monkeypatch.setattr(delimited, "BLOCK_BYTES", size)
+        monkeypatch.setattr(delimited, "_LEAST_PARTED", 60)
+        monkeypatch.setattr(delimited, "_TAIL_ROWS", 2)
 
     return shrink

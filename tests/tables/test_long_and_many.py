@@ -7,8 +7,9 @@ import polars as pl
 import pytest
 import xlsxwriter
 
+import leastwise as lw
 from leastwise.errors import LeastwiseError
-from leastwise.tables import Column, open_table, write_table
+from leastwise.tables import Column, Table, open_table, write_table
 from leastwise.tables.formats import delimited
 
 ROWS = [("ab"[n % 2], 10 + n % 7, 1000 + n % 100) for n in range(14_000)]
@@ -132,3 +133,16 @@ def test_a_copy_of_no_rows_keeps_its_header(tmp_path):
     blocks = table.blocks([table.column("x")], keep=table.names)
     write_table((block.cells for block in blocks), tmp_path / "out.csv", [])
     assert (tmp_path / "out.csv").read_text() == "g,x\n"
+
+
+@pytest.mark.parametrize("last", ["a,99,5\n", "c,10,1000\n"])
+def test_groups_in_a_file_that_changes_between_passes_are_refused(file, monkeypatch, last):
+    path, blocks = file(LONG + "a,10,1000\n"), Table.blocks
+
+    def then_changed(*arguments, **options):
+        yield from blocks(*arguments, **options)
+        file(LONG + last)
+
+    monkeypatch.setattr(Table, "blocks", then_changed)
+    with pytest.raises(LeastwiseError, match="not the rows"):
+        lw.fit_by(path, "y ~ x", by="g", se="HC3")

@@ -278,6 +278,11 @@ def test_an_empty_last_column_is_not_the_target(file, cell):
     assert lw.fit(file(f"x,y,notes\n1,2,\n2,5,{cell}\n3,6,\n")).formula == "y ~ x"
 
 
+def test_a_last_column_of_lists_is_not_the_target():
+    frame = pl.DataFrame({"x": [1, 2, 3], "y": [2, 5, 6], "raw": [b"a"] * 3, "tags": [[1]] * 3})
+    assert lw.fit(frame).formula == "y ~ x"
+
+
 def test_a_sheets_units_and_durations_are_kept_and_can_be_typed(tmp_path):
     with xlsxwriter.Workbook(tmp_path / "pay.xlsx") as book:
         sheet = book.add_worksheet()

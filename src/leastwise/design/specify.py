@@ -54,10 +54,11 @@ class _Defaults:
                 "No column is left to be the target. Name one with ", Option("target"), "."
             )
         table, name, which = self.table, free[-1], "column"
-        if table.column(name).kind == "text" or table.unusable(name) == "empty":
-            table.require_plain_levels(name)
-            numbers = (each for each in reversed(free) if table.column(each).kind == "number")
-            name = next((each for each in numbers if not table.unusable(each)), name)
+        if (is_void := table.is_void(name)) or table.column(name).kind == "text":
+            if not is_void:
+                table.require_plain_levels(name)
+            usable = (each for each in reversed(free) if not table.unusable(each))
+            name = next((each for each in usable if table.column(each).kind == "number"), name)
             which = "column of numbers"
         self.notes.append(Problem("default_target", f"The target is the last {which}, {name}."))
         return name

@@ -16,9 +16,10 @@ from typing import Any
 
 from leastwise.core.threads import single_threaded, thread_count
 from leastwise.engines.cluster import connect, explained, mention_absent_workers
-from leastwise.engines.dataset import Dataset, Request, Result, empty_block, merge_in_tree
+from leastwise.engines.dataset import Dataset, Request, Result, merge_in_tree
 from leastwise.errors import LeastwiseError
 from leastwise.tables import Block, ReadOptions, Table, open_table
+from leastwise.tables.block import empty_block
 from leastwise.tables.formats.arrays import AnyTable, ArrayTable, array_blocks
 from leastwise.tables.source import SAMPLE_ROWS
 

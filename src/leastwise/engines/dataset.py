@@ -7,11 +7,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 
-import numpy as np
-
 from leastwise.core.threads import ordered_map
 from leastwise.errors import LeastwiseError
-from leastwise.tables import Block, Column, Levels
+from leastwise.tables import Block, Column
+from leastwise.tables.block import empty_block
 from leastwise.tables.formats.arrays import AnyTable
 from leastwise.tables.formats.frames import is_read_once
 
@@ -73,16 +72,6 @@ def need_second_pass(data: object, purpose: str) -> None:
             "only once. Pass a list of frames or of files, or a lazy frame.",
             code="read_once",
         )
-
-
-def empty_block(columns: Sequence[Column], keep: Sequence[str] = ()) -> Block:
-    numbers = {c.name: np.empty(0) for c in columns if c.kind in ("number", "date")}
-    levels = {c.name: Levels(np.empty(0, np.int32), []) for c in columns if c.name not in numbers}
-    if not keep:
-        return Block(0, 0, numbers, levels)
-    import polars as pl
-
-    return Block(0, 0, numbers, levels, pl.DataFrame(schema=dict.fromkeys(keep, pl.String)))
 
 
 def at_least_one(blocks: Iterable[Block], request: Request) -> Iterator[Block]:

@@ -6,7 +6,8 @@ import numpy as np
 
 from leastwise.core.columns import Columns
 from leastwise.design.rows import DroppedRows, Encoder, Rows
-from leastwise.engines.dataset import Dataset, empty_block
+from leastwise.engines.dataset import Dataset
+from leastwise.tables.block import empty_block
 from leastwise.tables.formats.arrays import ArrayTable
 
 # The dense kernels take this many products in the time that the sparse one takes for one.

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from leastwise.tables.column import Column
 from leastwise.wording import counted
 
 if TYPE_CHECKING:
@@ -111,3 +112,13 @@ class Block:
     def where(self, rows: NDArray[np.intp]) -> str:
         """`line 18 of pay.csv (and 2 more lines)`."""
         return self.origin.where(rows)
+
+
+def empty_block(columns: Sequence[Column], keep: Sequence[str] = ()) -> Block:
+    numbers = {c.name: np.empty(0) for c in columns if c.kind in ("number", "date")}
+    levels = {c.name: Levels(np.empty(0, np.int32), []) for c in columns if c.name not in numbers}
+    if not keep:
+        return Block(0, 0, numbers, levels)
+    import polars as pl
+
+    return Block(0, 0, numbers, levels, pl.DataFrame(schema=dict.fromkeys(keep, pl.String)))

@@ -12,7 +12,6 @@ Kind = Literal["number", "text", "boolean", "date"]
 Mark = Literal[".", ","]
 DateOrder = Literal["dmy", "mdy", "ymd"]
 
-MARKS: tuple[Mark, ...] = (".", ",")
 EPOCH = datetime(1970, 1, 1)
 LONGEST_UNIT = 12
 _CODES = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|BRL|MXN|ZAR|RUB|KRW|TRY"

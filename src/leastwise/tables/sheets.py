@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from io import BytesIO
@@ -18,8 +18,7 @@ import numpy as np
 from leastwise.errors import LeastwiseError
 from leastwise.output import Input, StrPath, atomic
 from leastwise.spec.reading import DEFAULTS
-from leastwise.tables.block import Origin
-from leastwise.tables.cells.conversion import Converter
+from leastwise.tables.cells.conversion import TRUTH, Converter
 from leastwise.tables.column import EPOCH, Column
 
 if TYPE_CHECKING:
@@ -181,15 +180,8 @@ def _length(cell: object) -> int:
 def _meanings(texts: list[str], column: Column) -> dict[str, Any]:
     """What each text means in this column. One that is missing or unreadable is left out."""
     if column.kind == "boolean":
-        truth = {"true": True, "false": False}
-        return {text: truth[text.lower()] for text in texts if text.lower() in truth}
-    converter, values = Converter(column, DEFAULTS, typed=False), np.full(len(texts), np.nan)
-    try:
-        values = converter.numbers(texts, Origin())[0] if texts else values
-    except LeastwiseError:
-        for at, text in enumerate(texts):
-            with suppress(LeastwiseError):
-                values[at] = converter.numbers([text], Origin())[0][0]
+        return {text: text.lower() == "true" for text in texts if text.lower() in TRUTH}
+    values = Converter(column, DEFAULTS, typed=False).numbers_or_gaps(texts)
     known = {text: v for text, v in zip(texts, values.tolist(), strict=True) if abs(v) < 1e15}
     return {text: _moment(v) for text, v in known.items()} if column.kind == "date" else known
 

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from leastwise.errors import LeastwiseError, Problem
 from leastwise.output import Collection, Input
 from leastwise.spec.reading import DEFAULTS, ReadOptions
-from leastwise.tables.block import Block, CleaningLog, Levels, Origin
+from leastwise.tables.block import Block, CleaningLog, Origin, empty_block
 from leastwise.tables.cells import usable
 from leastwise.tables.cells.conversion import Converter
 from leastwise.tables.column import Column
@@ -23,7 +23,7 @@ from leastwise.tables.formats.frames import Frame, is_read_once, library
 from leastwise.tables.formats.opening import File, collections, find_files, frame_source, is_path
 from leastwise.tables.notes import reading_notes
 from leastwise.tables.reader import Reader
-from leastwise.tables.source import Source, text_frame
+from leastwise.tables.source import Source
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -99,6 +99,11 @@ class Table:
         is_timed = isinstance(cells, np.ndarray) and cells.dtype.kind == "m"
         return is_timed or self.column(name).duration
 
+    def is_void(self, name: str) -> bool:
+        """Whether a column has no value at all that a model could use."""
+        holds = self._first.source.unreadable(self.resolve(name))
+        return holds is not None or self.unusable(name) == "empty"
+
     def unusable(self, name: str) -> str | None:
         """Why a column is not taken by default; None if it is."""
         source = self._first.source
@@ -172,13 +177,7 @@ class Table:
                 start += block.height
                 yield block
         if not start and tuple(keep) == self.names:  # A copy of no rows still has a header.
-            yield self._without_rows(columns, keep)
-
-    def _without_rows(self, columns: Sequence[Column], keep: Sequence[str]) -> Block:
-        numbers = {c.name: np.empty(0) for c in columns if c.kind in ("number", "date")}
-        texts = (c.name for c in columns if c.name not in numbers)
-        levels = {name: Levels(np.empty(0, np.int32), []) for name in texts}
-        return Block(0, 0, numbers, levels, text_frame({name: [] for name in keep}))
+            yield empty_block(columns, keep)
 
     def _reader(self, piece: Any) -> Reader:
         if self._indexes is not None and not self.rereadable:

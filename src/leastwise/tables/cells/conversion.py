@@ -35,6 +35,7 @@ from leastwise.tables.cells.numerals import (
     means_no_number,
     numeral,
 )
+from leastwise.tables.cells.regular import regular_numbers
 from leastwise.tables.cells.suffixes import may_be_code, singular, suffixed
 from leastwise.tables.column import EPOCH, Column, Forgiving, normalised, trim
 from leastwise.tables.source import Cells, Coded, coded, quoted
@@ -183,7 +184,7 @@ class Converter:
         import polars as pl
 
         text = text.cast(pl.String)
-        quick = _regular_numbers(text, self.column)
+        quick = regular_numbers(text, self.column)
         if quick.null_count() == text.null_count():
             return quick.to_numpy()
         rows = (quick.is_null() & text.is_not_null()).arg_true().to_numpy().astype(np.intp)
@@ -344,26 +345,3 @@ def _marker(cell: str) -> str:
     if text.lower() in ("", "nan", "-nan"):
         return ""
     return text if means_no_number(text) else "a value declared missing"
-
-
-def _regular_numbers(text: pl.Series, column: Column) -> pl.Series:
-    """The cells whose reading is beyond doubt; null for all others."""
-    import polars as pl
-
-    if column.decimal == "." and not column.unit:
-        plain = text.cast(pl.Float64, strict=False)
-        if plain.null_count() - text.null_count() <= len(text) // 4:
-            return plain
-    mark, group = (",", ".") if column.decimal == "," else (".", ",")
-    digits = "[0-9]+"
-    if column.decimal:
-        digits = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{group}][0-9]{{3}})+)(?:[{mark}][0-9]+)?"
-    if re.search("[-0-9., ]", column.unit):  # Its signs would pass for part of the number.
-        return pl.repeat(None, len(text), dtype=pl.Float64, eager=True)
-    unit = f"(?:{re.escape(column.unit)})" + "?" * (not column.needs_unit)
-    shape = f"^ *-?{digits} ?{unit} *$" if column.unit_after else f"^ *-?{unit}{digits} *$"
-    bare = pl.first().str.replace_all(f"[^-0-9{mark}]", "").str.replace(",", ".", literal=True)
-    value = (bare + "e-2" if column.unit == "%" else bare).cast(pl.Float64, strict=False)
-    return (
-        text.to_frame("x").select(pl.when(pl.first().str.contains(shape)).then(value)).to_series()
-    )

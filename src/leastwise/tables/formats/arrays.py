@@ -151,6 +151,9 @@ class ArrayTable:
     def require_plain_levels(self, name: str) -> None:
         """Arrays have no text."""
 
+    def is_void(self, name: str) -> bool:
+        return False
+
     def unusable(self, name: str) -> str | None:
         return None
 
