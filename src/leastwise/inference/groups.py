@@ -19,7 +19,7 @@ from leastwise.inference.prediction import (
     value_names,
     weight_columns,
 )
-from leastwise.inference.row_notes import RowNotes, no_level
+from leastwise.inference.row_notes import RowNotes, forgiving, no_level
 from leastwise.model.groups import Groups
 from leastwise.model.result import Result
 from leastwise.tables import Block
@@ -54,6 +54,8 @@ class GroupPredictor:
         self.options = weights, unseen
         self.encoder = Encoder(fits.design, fitting=False, by=fits.column, lenient=self.lenient)
         self.columns = self.encoder.columns + weight_columns(fits.design, weights)
+        if self.lenient and notes:
+            self.columns = forgiving(self.columns)
         self.known = [Level(fits.column.key(name), name, 0) for name in [*fits, *fits.failures]]
         self.labels = {group.key: group.label for group in self.known}
 

@@ -22,7 +22,9 @@ from leastwise.inference.reach import Reach, Spreads
 from leastwise.inference.row_notes import (
     BELOW_ZERO,
     RowNotes,
+    forgiving,
     rests_on,
+    with_cells_read,
     with_defined_terms,
     with_known_levels,
 )
@@ -102,6 +104,8 @@ class Predictor:
         self.fit, self.weights, self.lenient, self.notes = fit, weights, is_lenient(unseen), notes
         self.encoder = Encoder(fit.design, fitting=False, lenient=self.lenient)
         self.columns = self.encoder.columns + weight_columns(fit.design, weights)
+        if self.lenient and notes:
+            self.columns = forgiving(self.columns)
         self.names = value_names(level)
         reach = None if level is None else Reach(fit, level)
         self.reach = reach if reach and reach.defined else None
@@ -141,9 +145,8 @@ class Predictor:
         """The rows that can be given an estimate, if the others are not to be an error."""
         if not self.lenient:
             return rows
-        return with_defined_terms(
-            self.fit.coding, with_known_levels(self.fit.coding, rows, notes), notes
-        )
+        rows = with_known_levels(self.fit.coding, with_cells_read(rows), notes)
+        return with_defined_terms(self.fit.coding, rows, notes)
 
     def noted(self, rows: Rows, notes: RowNotes | None) -> tuple[Rows, Predictions]:
         found = self.of_rows(rows := self.screened(rows, notes))

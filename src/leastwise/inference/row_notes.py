@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+import msgspec
 import numpy as np
 
 from leastwise.core.dd import Array
@@ -12,6 +13,7 @@ from leastwise.design.coding import Coding
 from leastwise.design.levels import likely_meant
 from leastwise.design.rows import Rows
 from leastwise.tables import Block, Column
+from leastwise.tables.column import Forgiving
 from leastwise.wording import counted
 
 if TYPE_CHECKING:
@@ -32,6 +34,10 @@ class RowNotes:
     def __init__(self, block: Block) -> None:
         self._block, self._codes = block, np.zeros(block.height, np.int64)
         self._texts: list[str | None] = [None]
+        if block.unread:
+            unread = np.flatnonzero(~_are_read(block, np.arange(block.height)))
+            reasons = [block.unread[line] for line in block.lines(unread).tolist()]
+            self.add_each(unread, np.arange(len(unread)), reasons)
 
     def add(self, positions: Array, text: str) -> None:
         self.add_each(positions, np.zeros(len(positions), np.int64), [text])
@@ -54,6 +60,22 @@ class RowNotes:
         import polars as pl
 
         return pl.Series("note", self._texts, pl.String).gather(self._codes)
+
+
+def forgiving(columns: Iterable[Column]) -> list[Column]:
+    """For a list with notes, where stray text costs only its own row."""
+    return [Forgiving(**msgspec.structs.asdict(column)) for column in columns]
+
+
+def _are_read(block: Block, positions: Array) -> Array:
+    return np.isin(block.lines(positions), list(block.unread), invert=True)
+
+
+def with_cells_read(rows: Rows) -> Rows:
+    """Without the rows that have stray text, which is no blank, and so is never filled in."""
+    if not rows.block.unread:
+        return rows
+    return rows.take(np.flatnonzero(_are_read(rows.block, rows.positions)))
 
 
 def no_level(name: str, typed: str, labels: list[str]) -> str:
