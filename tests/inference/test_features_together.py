@@ -105,3 +105,33 @@ def test_a_table_says_only_what_holds_for_each_method():
     lines = str(lw.table(fits | {"median": median})).splitlines()
     assert ["Pseudo", "R²", "–", "–", f"{median.pseudo_r_squared:.4f}"] in map(str.split, lines)
     assert "- median: Levels are measured against g = a." in lines
+
+
+@pytest.mark.parametrize("options", [{}, {"impute": "mean"}])
+def test_stray_text_costs_a_list_only_its_own_row(tmp_path, options):
+    model, path = fit("z + g", **options), tmp_path / "cases.csv"
+    path.write_text("z,g\n1,a\nabout 7,b\n\n2,c\nsoon,x\n")
+    found = model.predict(path, unseen="null", notes=True)
+    clean = model.predict({"z": [1, 2], "g": ["a", "c"]})["estimate"].to_list()
+    assert found["estimate"].to_list() == [clean[0], None, clean[1], None]
+    reasons = [None, 'z has text in it: "about 7".', None, 'z has text in it: "soon".']
+    assert found["note"].to_list() == reasons
+    with pytest.raises(lw.LeastwiseError, match='"about 7" on line 3'):
+        model.predict(path, unseen="null")
+
+
+def test_stray_text_is_noted_among_groups_and_weights():
+    fits = lw.fit_by(ROWS, "y ~ z", by="g", weights="x")
+    cases = {"z": ["1", "two", "3"], "g": ["a", "b", "c"], "x": ["1", "1", "heavy"]}
+    found = fits.predict(cases, weights="x", unseen="null", notes=True)
+    assert found["estimate"].is_null().to_list() == [False, True, True]
+    assert found["note"][2] == 'x has text in it: "heavy".'
+
+
+def test_an_absorbed_level_is_matched_as_a_written_one_is():
+    case = {"z": [1.0], "g": [" B"]}
+    assert_close(*(fit(right).predict(case)["estimate"][0] for right in ("z | g", "z + g")))
+
+
+def test_pairs_without_errors_claim_no_correction():
+    assert "Tukey" not in str(lw.means(fit("z + g", lasso=0.1), ROWS, "g", pairwise=True))

@@ -18,6 +18,7 @@ from leastwise.core.dd import DD, Array
 from leastwise.core.gram import Gram
 from leastwise.core.moments import Keys
 from leastwise.design.keys import NumberLabels, label_values
+from leastwise.design.levels import Matcher
 from leastwise.design.rows import Rows
 from leastwise.errors import LeastwiseError
 from leastwise.tables import Column
@@ -55,10 +56,19 @@ class AbsorbedFactor(_Frozen, frozen=True):
     def _places(self) -> dict[str, int]:
         return {key: at for at, key in enumerate(self.texts)}
 
+    @cached_property
+    def _matcher(self) -> Matcher:
+        return Matcher(self.texts)
+
+    def _place(self, key: str) -> int:
+        """As for a category that is written out, case matters only where it tells levels apart."""
+        found = self._places[key] if key in self._places else self._matcher(key)
+        return -1 if found is None else found
+
     def places(self, labels: Sequence[str]) -> Array:
         """Each label's level, or −1."""
         if self.numbers is None:
-            return np.array([self._places.get(key, -1) for key in labels], np.intp)
+            return np.array([self._place(key) for key in labels], np.intp)
         values = label_values(labels)
         values = values.astype(float) if values.dtype == object else values
         found = np.searchsorted(self.numbers, values).clip(max=len(self.numbers) - 1)

@@ -46,8 +46,8 @@ def coding_notes(coding: Coding) -> Iterator[Problem]:
             message = f"No {name} has fewer than {least}, so there is no pool for an unseen one."
             for pool in (level for level in levels if level.key == OTHER):
                 message = (
-                    f"Each {name} with fewer than {least} is pooled in {OTHER}, which has "
-                    f"{counted(pool.rows, 'row')} and also takes unseen ones."
+                    f"Each {name} that had fewer than {least} is pooled in {OTHER}, which also "
+                    f"takes any that come later. It has {counted(pool.rows, 'row')}."
                 )
             yield Problem("pooled_levels", message, column=name)
         if rule.summed:

@@ -30,7 +30,8 @@ class ShownMeans(Displayed, Means):
             family = len({mean.name for mean in self.means})
             within = f" within each {self.by}" * bool(self.by)
             tukey = f"p and the intervals have Tukey's correction for {family} means{within}."
-            remarks = [tukey] * (family > 2) + _remarks(self.pairs, "classical")
+            is_corrected = family > 2 and any(pair.std_error for pair in self.pairs)
+            remarks = [tukey] * is_corrected + _remarks(self.pairs, "classical")
             sections.append(_section("Differences", pairs, self.by, remarks))
         return sections
 
