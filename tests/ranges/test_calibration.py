@@ -79,6 +79,16 @@ def test_a_typing_error_widens_no_range():
     assert mistyped == pytest.approx(clean, rel=0.1)
 
 
+def test_a_stray_row_cannot_be_got_from_the_centres_by_subtraction():
+    cases, residuals = drawn(0, 300)
+    residuals[7] = 5000
+    calibration = calibrated(cases, residuals)
+    assert calibration.sampled == 299
+    assert calibration.sizes.centres == pytest.approx(cases.numbers.mean(axis=1), rel=1e-12)
+    moved = calibration.sizes.about(np.array([5.0, -3.0]))
+    assert moved.logs(cases) == pytest.approx(calibration.sizes.logs(cases))
+
+
 @settings(max_examples=10, deadline=None, derandomize=True)
 @given(st.sampled_from([1e-30, 0.01, 1e30]), st.sampled_from([0, -1e4]), st.integers(0, 99))
 def test_units_shifts_and_row_order_change_nothing(scale, shift, seed):

@@ -72,13 +72,15 @@ def calibrate(cases: Cases, residuals: Array, sigma: float | None) -> Calibratio
         return None
     if sigma is not None and not doubted(cases, residuals, sigma):
         return None
+    centres = cases.numbers.mean(axis=1)
     if not (usual := _without_strays(np.abs(residuals))).all():
         cases, residuals = cases.take(usual), residuals[usual]
     inputs = Inputs(cases)
     sizes, left_out = fit_sizes(inputs, residuals if usual.all() else _unbent(inputs, residuals))
     ratios = grid_of(residuals * np.exp(-left_out))
     spread = float(np.sqrt(np.mean(residuals**2)))
-    return Calibration(sizes, floats(ratios), spread, len(residuals))
+    # Means without a stray, set against the fit's own sums, would give away that row.
+    return Calibration(sizes.about(centres), floats(ratios), spread, len(residuals))
 
 
 def _unbent(inputs: Inputs, residuals: Array) -> Array:

@@ -58,6 +58,11 @@ class Sizes(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def logs(self, cases: Cases) -> Array:
         return self.given_effects(cases.numbers, cases.estimates, self.of_levels(cases.levels))
 
+    def about(self, centres: Array) -> Sizes:
+        """The same sizes, with the numbers measured from other centres."""
+        curve = np.add(self.curve, np.dot(self.slopes, centres - self.centres))
+        return msgspec.structs.replace(self, centres=floats(centres), curve=floats(curve))
+
     def of_levels(self, levels: Mapping[str, Keys]) -> Array | float:
         """The sum of each case's levels' effects. A made-up case has no absorbed level."""
         return sum(
