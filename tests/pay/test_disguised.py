@@ -28,6 +28,7 @@ def plain():
     [
         {"CR": RATIO.round(2)},
         {"CR": RATIO.round(2), "PIR": (RATIO - 1) / 0.4},
+        {"Market position": pl.format("about {}", RATIO.round(1))},
         {"ERNI": 0.138 * (pl.col("Salary") - 9100)},
         {"Box": pl.format("to {}", RATE // 2500)},
     ],

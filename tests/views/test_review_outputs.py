@@ -105,3 +105,10 @@ def test_a_long_title_wraps_in_a_row_that_is_tall_enough(tmp_path):
     assert (sheet["A5"].value, sheet["A5"].alignment.wrap_text) == (title, True)
     assert sheet.column_dimensions["A"].width < 40
     assert sheet.row_dimensions[5].height >= 45 > (sheet.row_dimensions[6].height or 0)
+
+
+def test_the_cost_of_hourly_pay_says_what_period_it_is_for():
+    rates = {"Grade": [1] * 8, "Hourly rate": [20] * 7 + [16], "Weekly hours": [40] * 8}
+    words = " ".join(str(lw.review(rates)).split())
+    assert re.search(r"cost \d+\.\d\d a week, or [\d.]+% of total pay", words)
+    assert " 16.00 " in words

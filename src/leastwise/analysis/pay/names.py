@@ -127,8 +127,8 @@ def is_of_staying(name: str) -> bool:
 
 def is_usual_factor(name: str) -> bool:
     """Whether it is known to set pay, so that following pay closely is no cause for doubt."""
-    is_merit = _has(name, _MERIT) and is_current(name)
-    return is_merit or is_group(name) or is_job(name) or is_service(name)
+    is_listed = _has(name, _MERIT) or is_group(name) or is_job(name)
+    return is_service(name) or (is_listed and is_current(name))  # Not Market position.
 
 
 def is_staff_number(name: str) -> bool:
@@ -145,6 +145,10 @@ def names_a_currency(name: str) -> bool:
 
 def is_pay_period(name: str) -> bool:
     return _has(name, "pay salary wage rate comp compensation") and _has(name, _PERIOD)
+
+
+def is_weekly(name: str) -> bool:
+    return _has(name, "week weekly wochenstunden wochenarbeitszeit hebdomadaires semanales")
 
 
 def is_short_period(name: str) -> bool:

@@ -112,7 +112,7 @@ def tiles(review: Review, gap: PayGap | None) -> list[tuple[str, str, str]]:
             (percent(adjusted.percent), "Like-for-like gap", likely * (adjusted.lower is not None))
         )
     if review.people["untested"].null_count():
-        cost = money(wording.pay_column(review), review.cost)
+        cost = wording.cost_amount(review)
         found.append((cost, "Cost of raises", f"for {people(len(review.below))}"))
     return found
 

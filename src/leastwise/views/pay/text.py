@@ -46,9 +46,9 @@ def _table(
 
 
 def _persons(review: Review, persons: Sequence[Person]) -> tuple[list[str], list[list[str]]]:
-    column, roles = wording.pay_column(review), review.roles
+    column, roles, cents = wording.pay_column(review), review.roles, wording.in_cents(review)
     rows = [
-        [one.id, money(column, one.pay), money(column, one.expected)]
+        [one.id, money(column, one.pay, cents), money(column, one.expected, cents)]
         for one in persons[:_MOST_PEOPLE]
     ]
     return [roles.id or "Line", wording.pay_name(roles), "Expected"], rows
@@ -134,10 +134,11 @@ def _bands(review: Review) -> Iterator[Section]:
 def _below(review: Review) -> Section:
     column, has_time = wording.pay_column(review), review.roles.fte is not None
     header, rows = _persons(review, review.below)
+    cents = wording.in_cents(review)
     for row, one in zip(rows, review.below, strict=False):
         row.append(percent(-one.difference_percent))
         row += ["–" if one.fte is None else percent(100 * one.fte, 0)] * has_time
-        row.append(money(column, one.shortfall, cents=one.expected < 1000))
+        row.append(money(column, one.shortfall, cents))
     header += ["Below by", *["Working time"] * has_time, "Shortfall"]
     after = wording.afterwards(review.gap, 2) if review.gap and review.below else ""
     lines = _sentences(wording.cost(review), after)

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable
+from typing import Any
 
 from leastwise.analysis.pay.adjusted import Adjusted
 from leastwise.analysis.pay.cautions import people
 from leastwise.analysis.pay.footing import is_hourly
 from leastwise.analysis.pay.gaps import THRESHOLD_PERCENT, BonusGap, Comparison, GradeGap
+from leastwise.analysis.pay.names import is_weekly
 from leastwise.analysis.pay.people import Person, pays_for_hours
 from leastwise.analysis.pay.review import PayGap, Review
 from leastwise.analysis.pay.roles import Roles
@@ -182,16 +184,32 @@ def cost(review: Review) -> str:
     found = f"paid {line(review)} what others like them are paid"
     if not count:
         return f"Of the {people(judged)} who can be judged, nobody is {found}."
-    period = ""
+    period, total = "", roles.pay
     if is_hourly(str(roles.pay)):
-        period = f" for the hours in {roles.fte}" if pays_for_hours(roles) else " an hour"
+        period, total = _period_of_hours(roles), "pay"
     share = 100 * review.cost / review.payroll
     of_total = percent(share, 2) if share >= 0.005 else "under 0.01%"
     return (
         f"Of the {people(judged)} who can be judged, {count:,} {'is' if count == 1 else 'are'} "
-        f"{found}. Raising them to that line would cost {money(pay_column(review), review.cost)}"
-        f"{period}, or {of_total} of total {roles.pay}."
+        f"{found}. Raising them to that line would cost {cost_amount(review)}"
+        f"{period}, or {of_total} of total {total}."
     )
+
+
+def _period_of_hours(roles: Roles) -> str:
+    if not pays_for_hours(roles):
+        return " an hour"
+    return " a week" if is_weekly(str(roles.fte)) else f" for the hours in {roles.fte}"
+
+
+def in_cents(review: Review) -> bool:
+    """Whether pay is so small an amount, as an hourly rate is, that its cents matter."""
+    typical: Any = review.people["pay"].median()
+    return bool(typical < 1000)
+
+
+def cost_amount(review: Review) -> str:
+    return money(pay_column(review), review.cost, in_cents(review) and review.cost < 1000)
 
 
 def afterwards(gap: PayGap, digits: int = 1) -> str:
