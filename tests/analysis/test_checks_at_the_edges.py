@@ -132,6 +132,11 @@ def test_the_first_pass_alone_finds_a_slip_a_far_value_a_bend_and_a_walk():
     assert from_the_first_pass(rows, "y ~ x")["influential_rows"].rows[0] == "row 222"
 
 
+def test_collinearity_among_very_many_terms_is_named_as_not_run_on_a_sample():
+    rows = line(6_000) | {"g": np.arange(6_000) % 210}
+    assert "slow" in from_the_first_pass(rows, "y ~ x + C(g)").not_run["collinearity"]
+
+
 @pytest.mark.parametrize(
     ("formula", "options", "not_run"),
     [

@@ -42,6 +42,8 @@ _INFLATION = 10.0
 _ROWS_PER_TERM = 5
 _COVERAGE_SHORTFALL = 0.025
 _FEWEST_RESIDUALS = 8
+# With more, the inflation factors cost as much as the fit.
+_MOST_TERMS_UNASKED = 200
 
 
 def judge(fit: Result, seen: Inspection, level: float) -> Verdicts:
@@ -53,8 +55,9 @@ def judge(fit: Result, seen: Inspection, level: float) -> Verdicts:
         SerialCorrelation.name: lambda: patterns.serial_correlation(fit, seen),
     }
     unfit = _why_errors_are_unfit(fit, seen)
+    is_affordable = seen.whole or len(fit.coding.columns) <= _MOST_TERMS_UNASKED
     found = {name: unfit or check() for name, check in of_errors.items()} | {
-        Collinearity.name: _collinearity(fit),
+        Collinearity.name: _collinearity(fit) if is_affordable else "costly",
         TooFewRows.name: _too_few_rows(fit),
         Coverage.name: unfit or _coverage(fit, seen, level),
     }

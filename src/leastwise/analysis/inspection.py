@@ -8,7 +8,7 @@ import numpy as np
 
 from leastwise.analysis.neighbours import Neighbours
 from leastwise.analysis.sample import Foremost, sampled
-from leastwise.analysis.suspects import foremost, influence
+from leastwise.analysis.suspects import Places, foremost, influence
 from leastwise.core.dd import Array
 from leastwise.design.rows import Encoder
 from leastwise.passes.estimate import Estimate
@@ -53,7 +53,10 @@ def inspection_of_sample(fit: Estimate, sample: Sample) -> Inspection:
     """With no read: from the first pass's sample, and each column's extreme rows."""
     picked = sample.with_extremes
     scored = Scorer(fit)(Encoder(fit.design)(picked.block))
-    places = [picked.origin(row).where(np.zeros(1, np.intp)) for row in range(picked.block.height)]
+
+    def places(row: int) -> str:
+        return picked.origin(row).where(np.zeros(1, np.intp))
+
     if sample.rows.block.height == fit.n:
         return _inspected(scored, places)
     uniform = scored.take(np.flatnonzero(scored.rows.positions < sample.rows.block.height))
@@ -72,7 +75,7 @@ def standardised(fit: Estimate, residual: Array, weights: Array, spare: Array) -
     return errors
 
 
-def _inspected(scored: Scored, places: list[str] | None = None, curves: bool = True) -> Inspection:
+def _inspected(scored: Scored, places: Places = None, curves: bool = True) -> Inspection:
     fit = scored.fit
     errors = standardised(fit, scored.residual, scored.weights, scored.spare)
     return Inspection(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from math import log10
 
@@ -15,6 +16,8 @@ from leastwise.passes.far_rows import far_rows
 from leastwise.passes.scored import Scored
 
 KEPT = 5
+#: Names a block's row by its position, where the block's own lines mean nothing.
+Places = Callable[[int], str] | None
 
 
 @dataclass(frozen=True)
@@ -35,11 +38,11 @@ class Suspect:
     ratio: float | None = None
 
 
-def foremost(scored: Scored, priority: Array, places: list[str] | None) -> Foremost:
-    """A block's rows of highest priority. `places` names its rows, if its own lines do not."""
+def foremost(scored: Scored, priority: Array, places: Places) -> Foremost:
+    """A block's rows of highest priority."""
     chosen, rows = highest(priority, KEPT), scored.rows
     where = [
-        rows.block.where(rows.positions[at, None]) if places is None else places[rows.positions[at]]
+        rows.block.where(rows.positions[at, None]) if places is None else places(rows.positions[at])
         for at in chosen.tolist()
     ]
     names = ("studentised", "leverage", "spare", "left_out_residual", "actual", "weights")

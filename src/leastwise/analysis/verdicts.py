@@ -21,6 +21,7 @@ Reason = Literal[
     "sampled",
     "sorted",
     "wide",
+    "costly",
 ]
 
 

@@ -23,6 +23,7 @@ _WHY_NOT: dict[Reason, str] = {
     "no_range": "this model gives no range for one case",
     "sampled": "it needs rows that are next to each other",
     "sorted": "the rows seem to be sorted by the target, not by time",
+    "costly": "with so many terms it is slow, and so waits for a check of every row",
     "wide": "there are more terms than rows, so each is predictable from the rest",
 }
 
