@@ -176,3 +176,15 @@ def test_fits_of_different_rows_merge_but_then_have_no_one_condition():
     assert np.isfinite(lw.residuals(merged, STAFF)["residual"].to_numpy()).all()
     with pytest.raises(lw.LeastwiseError, match="condition on z"):
         merged.update(STAFF)
+
+
+@pytest.mark.parametrize("cell", ["2025-03-01", "7", "gone", "TRUE"])
+def test_rows_can_be_chosen_by_a_blank(cell, tmp_path):
+    path = tmp_path / "staff.csv"
+    rows = [f"{x},{x * x},{cell * (x % 3 == 0)}" for x in range(12)]
+    path.write_text("\n".join(["x,y,Left on", *rows]))
+    kept = lw.fit(path, "y ~ x", where="blank(`Left on`)")
+    assert kept.n == 8 and kept.coefficients["x"] == pytest.approx(12)
+    assert lw.fit(path, "y ~ x", where="not is.na(`Left on`) or x == 1").n == 5
+    with pytest.raises(lw.LeastwiseError, match="blank cannot be used here"):
+        lw.fit(path, "y ~ I(blank(`Left on`))")

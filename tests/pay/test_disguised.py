@@ -78,9 +78,12 @@ def test_staff_numbers_children_and_leavers_are_known_in_other_languages(heading
     rows = np.arange(240)
     left = pl.when(pl.lit(rows < 9)).then(pl.date(2025, 3, 1))
     more = {number: 1000 + rows, children: rows % 3, leaving: left}
-    found = lw.review(STAFF.drop("Employee ID").rename({"Grade": grade}).with_columns(**more))
+    frame = STAFF.drop("Employee ID").rename({"Grade": grade}).with_columns(**more)
+    found = lw.review(frame)
     assert (found.roles.id, found.roles.grade, found.roles.features) == (number, grade, ["Years"])
     assert "9 people" in found.cautions[0].message
+    (remedy,) = found.notes[0].options
+    assert figures(STAFF[9:]).expected == figures(frame, where=remedy.value)
 
 
 def test_the_report_accounts_for_everyone_and_shows_no_quartile_of_one_or_two():

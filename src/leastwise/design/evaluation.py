@@ -90,6 +90,8 @@ class Inputs:
         match condition:
             case tree.HasLevel(name, levels):
                 return self._by_level(name, dict.fromkeys(map(self.column[name].key, levels), 1.0))
+            case tree.Blank(cell):
+                return np.isnan(self.values(cell)).astype(np.float64)
             case tree.Not(argument):
                 return 1 - self.values(argument)
             case tree.Logic(connective, operands):

@@ -87,6 +87,12 @@ class HasLevel(_Node, frozen=True):
     levels: tuple[str, ...]
 
 
+class Blank(_Node, frozen=True):
+    """Whether a column's cell is blank. Unlike the other conditions, this can always be told."""
+
+    cell: Variable | HasLevel
+
+
 class Not(_Node, frozen=True):
     argument: Expression
 
@@ -96,7 +102,7 @@ class Logic(_Node, frozen=True):
     operands: tuple[Expression, ...]
 
 
-Condition = Comparison | OneOf | HasLevel | Not | Logic
+Condition = Comparison | OneOf | HasLevel | Blank | Not | Logic
 Expression = Variable | Number | Constant | Call | Chain | Applied | Deviation | Condition
 
 
@@ -175,6 +181,8 @@ def _describe_condition(condition: Condition, quote: Callable[[str], str]) -> tu
             return f"{quote(column)} == {in_quotes(level)}", _COMPARISON
         case HasLevel(column, levels):
             return f"{quote(column)} in {level_list(levels)}", _COMPARISON
+        case Blank(cell):
+            return f"blank({quote(cell.column)})", _ATOM
         case Not(HasLevel(column, (level,))):
             return f"{quote(column)} != {in_quotes(level)}", _COMPARISON
         case Not(argument):

@@ -12,6 +12,7 @@ from lark import Token, Tree
 from leastwise.design.arguments import NUMBER, Syntax
 from leastwise.design.expressions import (
     Applied,
+    Blank,
     Call,
     Chain,
     Comparison,
@@ -37,7 +38,7 @@ from leastwise.wording import listing
 CATEGORY_FUNCTIONS = ("C", "factor", "as.factor", "relevel")
 _TERM_FUNCTIONS = ("poly", "ns", "bs", "offset")
 _FUNCTIONS = [name for name in get_args(Function) if name != "negative"]
-_SYNONYMS = {"ln": "log", "pow": "power"}
+_SYNONYMS = {"ln": "log", "pow": "power", "is.na": "blank"}
 _RELATIONS = {"=": "==", "<>": "!="}
 _CONSTANTS = {"pi": pi, "np.pi": pi, "math.pi": pi}
 _CONSTANTS |= dict.fromkeys(["True", "TRUE", "true"], 1.0)
@@ -58,6 +59,8 @@ class Schema(Protocol):
 @dataclass(frozen=True)
 class Meaning(Syntax):
     table: Schema
+    #: A model's own rows have no blanks, so only a choice of rows can ask about them.
+    chooses_rows: bool = False
 
     def name(self, node: Node) -> str:
         if isinstance(node, Tree) and function_of(node) == "Q" and len(items(node)) == 1:
@@ -136,6 +139,10 @@ class Meaning(Syntax):
         function: Any = _SYNONYMS.get(typed, typed)
         if function == "I" and len(items(node)) == 1:
             return Call("I", self.expression(items(node)[0], whole))
+        if function == "blank" and self.chooses_rows:
+            name = self.name(self.arguments(node, f"{typed}(x)", ("x",))["x"])
+            is_text = self.table.column(name).kind == "text"
+            return Blank(HasLevel(name, ()) if is_text else Variable(name))
         if function in _FUNCTIONS:
             argument = self.arguments(node, f"{typed}(x)", ("x",))["x"]
             return Call(function, self.expression(argument, whole))
@@ -146,7 +153,7 @@ class Meaning(Syntax):
             base, exponent = map(self.expression, items(node))
             power = Chain(base, (("^", exponent),))
             return Call("I", power) if whole else power
-        if function in (*CATEGORY_FUNCTIONS, *_TERM_FUNCTIONS, "power"):
+        if function in (*CATEGORY_FUNCTIONS, *_TERM_FUNCTIONS, "power", "blank"):
             raise self.error(node, f"{typed} cannot be used here with these arguments.")
         meant = [name for name in self.table.names if name.replace(" ", "").startswith(f"{typed}(")]
         advice = f" For the column, write {quoted(meant[0])}." if meant else ""

@@ -14,6 +14,7 @@ from leastwise.analysis.pay.model import FEWEST_PEERS
 from leastwise.analysis.pay.people import Judged
 from leastwise.analysis.pay.predictors import leavers
 from leastwise.design.pay_names import is_pay, trait
+from leastwise.design.terms import quoted
 from leastwise.errors import Option, Problem
 from leastwise.spec.review import ACTUAL
 from leastwise.wording import counted, listing
@@ -82,9 +83,11 @@ def _of_coverage(judged: Judged) -> Iterator[Problem]:
 def remedies(judged: Judged, found: list[Problem]) -> Iterator[Problem]:
     """For the analyst, who can run the review again."""
     roles = judged.roles
-    if any(each.code == "leavers" for each in found):
+    for name in (str(each.column) for each in found if each.code == "leavers"):
+        is_date = judged.staff.sheet.fields[name].column.kind == "date"
+        current = Option("where", f"blank({quoted(name)})") if is_date else Option("where")
         words = "To review current staff alone, choose them with "
-        yield Problem("choose_current", words, Option("where"), ".")
+        yield Problem("choose_current", words, current, ".")
     if any(each.code == "follows_pay" for each in found):
         words = "If such a column does set pay, list it among the fair predictors with "
         yield Problem("choose_predictors", words, Option("features"), ".")
