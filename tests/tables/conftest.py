@@ -3,6 +3,7 @@ from types import SimpleNamespace
 import pytest
 
 from leastwise.tables import CleaningLog, ReadOptions, open_table
+from leastwise.tables.cells.faults import started_again
 from leastwise.tables.formats import delimited
 
 
@@ -20,7 +21,7 @@ def _values(blocks, name):
 def _read(data, *names, like=None, **options):
     table = open_table(data, ReadOptions(**options))
     columns = [table.column(name, like) for name in names or table.names]
-    blocks = list(table.blocks(columns))
+    blocks = started_again(lambda: list(table.blocks(columns)))
     cleaning = sum((block.cleaning for block in blocks), CleaningLog())
     return SimpleNamespace(
         values={column.name: _values(blocks, column.name) for column in columns},

@@ -100,6 +100,8 @@ def test_length_and_the_place_of_an_odd_row_change_nothing(outcome, odd, length,
 #: A column's usual cell, cells that come among those, and the values of all or the error's code.
 LATE_CELLS = [
     ("7", ["2,5", "1.250"], [7, 2.5, 1250]),
+    ("7", ["1.250", "2,5"], [7, 1250, 2.5]),
+    ("1.250", ["2,5"], [1250, 2.5]),
     ("7", ["2,5", "2.5"], "mixed_decimal_marks"),
     ("7.5", ["2,5"], "mixed_decimal_marks"),
     ("1,250", ["0,5"], [1.25, 0.5]),

@@ -9,7 +9,7 @@ import xlsxwriter
 
 import leastwise as lw
 from leastwise.errors import LeastwiseError
-from leastwise.tables import Column, Table, open_table, write_table
+from leastwise.tables import Column, Table, open_table, preview, write_table
 from leastwise.tables.formats import delimited
 
 ROWS = [("ab"[n % 2], 10 + n % 7, 1000 + n % 100) for n in range(14_000)]
@@ -33,6 +33,18 @@ def test_totals_far_below_the_sample_are_skipped(read, file, ending, pack):
     got = read(file(pack((LONG + ending).encode())), "x")
     assert got.values["x"] == [x for _, x, _ in ROWS]
     assert "1 row of totals" in got.notes["skipped"]
+
+
+@pytest.mark.parametrize("by", [None, "g"])
+def test_a_late_decimal_comma_holds_for_the_rows_above_and_in_the_saved_model(file, tmp_path, by):
+    """y is twice x, whose first proof of a decimal comma is in the last row."""
+    rows = "".join(f"{'ab'[n % 2]},1.{n % 900 + 100},{2 * (n % 900 + 1100)}\n" for n in range(9000))
+    path = file(f'g,x,y\n{rows}a,"2,5",5\n')
+    fit = lw.fit_by(path, "y ~ x", by=by)["a"] if by else lw.fit(path, "y ~ x", se="HC1")
+    fit.save(tmp_path / "model.json")
+    estimate = lw.load(tmp_path / "model.json").predict({"x": "1,250"})["estimate"][0]
+    assert estimate == pytest.approx(2.5)
+    assert preview(path).columns[1].range == "2.5 to 1999"
 
 
 def test_a_huge_last_row_that_is_no_sum_is_data(read, file):

@@ -11,6 +11,7 @@ from leastwise.core.threads import ordered_map
 from leastwise.errors import LeastwiseError
 from leastwise.tables import Block, Column
 from leastwise.tables.block import empty_block
+from leastwise.tables.cells.faults import started_again
 from leastwise.tables.formats.arrays import AnyTable
 from leastwise.tables.formats.frames import is_read_once
 
@@ -49,13 +50,13 @@ class Dataset:
         merge: Callable[[Result, Result], Result] = operator.add,
     ) -> Result:
         """All blocks' results, merged in order."""
-        return cast(Result, merge_in_tree(self.map(request, step), merge))
+        return cast(Result, started_again(lambda: merge_in_tree(self.map(request, step), merge)))
 
     def table_of(self, request: Request, step: Callable[[Block], Any]) -> Any:
         """One table from a Polars frame for each block, of the same kind as the input."""
         import polars as pl
 
-        return self.table.like_input(pl.concat(list(self.map(request, step))))
+        return self.table.like_input(pl.concat(started_again(lambda: [*self.map(request, step)])))
 
     def _watched(self, blocks: Iterable[Block]) -> Iterator[Block]:
         for block in blocks:

@@ -10,6 +10,7 @@ from math import inf
 from typing import Any
 
 import msgspec
+from msgspec import structs
 
 from leastwise.core.moments import Moments
 from leastwise.covariances.base import Covariance
@@ -161,8 +162,11 @@ class Plan:
     def _solved(self, gathered: Gathered) -> Result | None:
         provenance, estimator = self.provenance(gathered), self.estimator
         need_rows(gathered.moments.rows, provenance)
+        design = self.encoder.design
+        if (columns := tuple(map(self.dataset.table.settled, design.columns))) != design.columns:
+            design = structs.replace(design, columns=columns)
         coding, moments = coded(
-            self.encoder.design, gathered.moments, self.labels(gathered), estimator.is_penalised
+            design, gathered.moments, self.labels(gathered), estimator.is_penalised
         )
         by_fold, moments = (moments, moments.pooled()) if estimator.folds else (None, moments)
         need_enough_rows(moments.rows, coding, estimator, provenance)

@@ -30,7 +30,7 @@ class Reader:
         self._names = frozenset(source.names)
         self._inference = Inference(source, options)
         self._columns: dict[tuple[str, Column | None], Column] = {}
-        self._revised: set[Column] = set()
+        self._settled: dict[Column, Column] = {}
 
     @property
     def is_empty(self) -> bool:
@@ -128,18 +128,27 @@ class Reader:
             except CellError as error:
                 if error.fault is None:
                     raise
-                if not self._revise(own, error.fault, line := int(chunk.lines[0])):
+                line, name = int(chunk.lines[0]), error.fault.name
+                like = next(like for like, column in own.items() if column.name == name)
+                is_revised, can_go_on = self._revise(like, error.fault, line)
+                if not (is_revised and can_go_on):
                     later = chunks if self.source.rereadable else ()
-                    raise _first_fault(chunk, later, [*converters.values()]).error() from None
+                    refusal = _first_fault(chunk, later, [*converters.values()]).error()
+                    refusal.is_settled = is_revised
+                    raise refusal from None
 
-    def _revise(self, own: dict[Column, Column], fault: Fault, line: int) -> bool:
-        like = next(like for like, column in own.items() if column.name == fault.name)
-        if like in self._revised or not self.source.rereadable:
-            return False
-        self._revised.add(like)
-        if found := self._inference.revised(own[like], like, fault, line):
-            self._columns[like.name, like] = found
-        return found is not None
+    def _revise(self, like: Column, fault: Fault, line: int) -> tuple[bool, bool]:
+        """Whether the column has a new convention, and the rows above `line` hold under it."""
+        if like in self._settled or not self.source.rereadable:
+            return False, False
+        own = self.column(like.name, like)
+        found, can_go_on = self._inference.revised(own, like, fault, line)
+        settled = self._settled[like] = found if own == like else like
+        self._columns[like.name, like] = self._columns[like.name, settled] = found
+        return found != own, can_go_on
+
+    def settled(self, column: Column) -> Column:
+        return self._settled.get(column, column)
 
 
 def _from_line(chunks: Iterator[Chunk], line: int) -> Iterator[Chunk]:

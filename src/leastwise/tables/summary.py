@@ -12,6 +12,7 @@ from leastwise.errors import LeastwiseError, Option, Problem
 from leastwise.spec.reading import DEFAULTS, ReadOptions
 from leastwise.tables.block import Block, CleaningLog
 from leastwise.tables.cells.conversion import spelt
+from leastwise.tables.cells.faults import started_again
 from leastwise.tables.column import Column, Kind
 from leastwise.tables.table import Table, open_table
 from leastwise.wording import counted
@@ -81,7 +82,7 @@ def preview(data: object, rows: int = 5, options: ReadOptions = DEFAULTS) -> Pre
     tallies = {name: _start(table, name) for name in table.names}
     while True:
         try:
-            count, cleaning, head = _read(table, tallies, rows)
+            count, cleaning, head = started_again(lambda: _read(table, tallies, rows))
             sound = {name: tally for name, tally in tallies.items() if not tally.fault}
             extremes = {name: (tally.low, tally.high) for name, tally in sound.items()}
             notes = table.notes(cleaning, [tally.column for tally in sound.values()], extremes)
@@ -92,7 +93,6 @@ def preview(data: object, rows: int = 5, options: ReadOptions = DEFAULTS) -> Pre
             if name not in tallies or tallies[name].fault or not table.rereadable:
                 raise
             tallies[name].fault = error.problem
-            tallies = {name: _Tally(each.column, each.fault) for name, each in tallies.items()}
     columns = tuple(_summary(table, tally) for tally in tallies.values())
     return Preview(count, head, tuple(notes), columns)
 
@@ -109,6 +109,7 @@ def _read(
 ) -> tuple[int, CleaningLog, pl.DataFrame]:
     import polars as pl
 
+    tallies.update({name: _Tally(each.column, each.fault) for name, each in tallies.items()})
     sound = [tally for tally in tallies.values() if not tally.fault]
     keep = [name for name in tallies if table.names.count(name) == 1]
     count, cleaning = 0, CleaningLog()

@@ -86,6 +86,10 @@ class Table:
             self._further_on[name] = next(found, None)
         return self._further_on[name]
 
+    def settled(self, column: Column) -> Column:
+        """A column with any convention that reading it showed, and its sample did not."""
+        return self._first.settled(column)
+
     def level_order(self, name: str) -> tuple[str, ...]:
         """A column's categories, if its source declares an order for them."""
         return self._first.source.level_order(self.resolve(name))
@@ -173,7 +177,7 @@ class Table:
         for reader in chain([self._first], map(self._reader, self._others)):
             if isinstance(reader.source, Frame) and not reader.source.file:
                 reader.source.first = start
-            for block in reader.blocks(columns, keep, whole, start):
+            for block in reader.blocks([*map(self.settled, columns)], keep, whole, start):
                 start += block.height
                 yield block
         if not start and tuple(keep) == self.names:  # A copy of no rows still has a header.

@@ -1,7 +1,8 @@
 """The ways in which a cell can break its column's convention, and what mends each."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,8 @@ from leastwise.tables.block import Origin
 from leastwise.tables.column import trim
 from leastwise.tables.source import quoted
 from leastwise.wording import printable
+
+Result = TypeVar("Result")
 
 _LONGEST_SUGGESTED = 1000
 
@@ -72,6 +75,21 @@ class CellError(LeastwiseError):
     """A cell that breaks its column's convention."""
 
     fault: "Fault | None" = None
+    #: The cell has now settled the convention, but rows above it were given by another.
+    is_settled = False
+
+
+def started_again(read: Callable[[], Result]) -> Result:
+    """`read`, from the top once more for each column that turned out to have been misread."""
+    met = set()
+    while True:
+        try:
+            return read()
+        except CellError as error:
+            # Only the first of several files remembers what was settled.
+            if not error.is_settled or error.fault in met:
+                raise
+            met.add(error.fault)
 
 
 @dataclass(frozen=True)

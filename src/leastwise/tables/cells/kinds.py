@@ -57,14 +57,14 @@ class Inference:
             column = self._date(name, _texts(coded(cells).values), None)
         return column
 
-    def revised(self, column: Column, like: Column, fault: Fault, line: int) -> Column | None:
+    def revised(self, column: Column, like: Column, fault: Fault, line: int) -> tuple[Column, bool]:
         """The convention that the whole column gives, where the sample's has met with `fault`.
 
-        None if it is the same, or would change a cell above `line`, as those have been used.
+        Also whether the cells above `line`, which have been used, read the same by it.
         """
         is_about_convention = fault.code in CONVENTION_FAULTS or suffixed(fault.cell)
         if column.kind not in ("number", "date") or not is_about_convention:
-            return None
+            return column, True
         name = column.name
         above: dict[str, str] = {}
         below: dict[str, str] = {}
@@ -80,7 +80,7 @@ class Inference:
             whole = self._number(name, texts, like)
             found = replace(column, decimal=whole.decimal, multipliers=whole.multipliers)
         was, now = (self._values(each, used) for each in (column, found))
-        return found if found != column and np.array_equal(was, now, equal_nan=True) else None
+        return found, np.array_equal(was, now, equal_nan=True)
 
     def _values(self, column: Column, cells: Cells) -> NDArray[Any]:
         return Converter(column, self.options, self.source.typed).numbers_or_gaps(cells)

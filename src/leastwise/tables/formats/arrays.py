@@ -145,6 +145,9 @@ class ArrayTable:
     def column(self, name: str, like: Column | None = None) -> Column:
         return self.columns[self.names.index(self.resolve(name))]
 
+    def settled(self, column: Column) -> Column:
+        return column
+
     def level_order(self, name: str) -> tuple[str, ...]:
         return ()
 
