@@ -162,11 +162,8 @@ class Plan:
     def _solved(self, gathered: Gathered) -> Result | None:
         provenance, estimator = self.provenance(gathered), self.estimator
         need_rows(gathered.moments.rows, provenance)
-        design = self.encoder.design
-        if (columns := tuple(map(self.dataset.table.settled, design.columns))) != design.columns:
-            design = structs.replace(design, columns=columns)
         coding, moments = coded(
-            design, gathered.moments, self.labels(gathered), estimator.is_penalised
+            self.settled_design(), gathered.moments, self.labels(gathered), estimator.is_penalised
         )
         by_fold, moments = (moments, moments.pooled()) if estimator.folds else (None, moments)
         need_enough_rows(moments.rows, coding, estimator, provenance)
@@ -178,6 +175,12 @@ class Plan:
             return fit
         sample = gathered.sample.rows.block
         return replace(fit, ranger=ranging_of(fit, sample), rows_at_high=_rows_at_high(fit, sample))
+
+    def settled_design(self) -> Design:
+        """With any convention that showed only once the rows were read."""
+        design = self.encoder.design
+        columns = tuple(map(self.dataset.table.settled, design.columns))
+        return design if columns == design.columns else structs.replace(design, columns=columns)
 
     def labels(self, gathered: Gathered) -> Labels:
         design, labels = self.encoder.design, {}

@@ -97,7 +97,7 @@ def _solved(planned: Plan, gathered: Gathered) -> Groups | None:
     groups = in_order([Level(k, spellings.get(k, k), 0, ranks.get(k)) for k in keys])
     place = {key: index for index, key in enumerate(moments.groups)}
     notes = [*whole.notes, *whole.row_notes(moments.rows)]
-    fits = Groups(by, planned.encoder.design, whole.options.of_cells(), notes)
+    fits = Groups(by, planned.settled_design(), whole.options.of_cells(), notes)
     solver = _GroupSolver(planned, gathered, whole)
     ranges = gathered.sample and GroupRanges(gathered.sample, by)
     for group in groups:
@@ -119,7 +119,7 @@ class _GroupSolver:
     """Solves small numeric models all at once, and others one by one, each with its own levels."""
 
     def __init__(self, planned: Plan, gathered: Gathered, whole: Provenance) -> None:
-        self.design, self.by = planned.encoder.design, planned.encoder.by
+        self.design, self.by = planned.settled_design(), planned.encoder.by
         self.method = planned.estimator, planned.covariance
         self.moments, self.labels = gathered.moments, planned.labels(gathered)
         self.bare = replace(whole, dropped=DroppedRows(), notes=())

@@ -239,9 +239,10 @@ class Inference:
         mark = mark or (like.decimal if like else None)
         if mark or not doubtful:
             return mark
+        if self.source.delimiter in (",", None):
+            return "."
         later = (cell for run in self.source.rest(name) for cell in _by_shape(run).values())
-        proofs = (each.proves for each in map(numeral, later) if each and each.proves)
-        return next(proofs, "." if self.source.delimiter in (",", None) else None)
+        return next((each.proves for each in map(numeral, later) if each and each.proves), None)
 
     def _order(self, name: str, texts: list[str], like: Column | None) -> DateOrder | None:
         if order := cast("DateOrder | None", self.options.date_order) or _proven_order(texts):
