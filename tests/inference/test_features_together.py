@@ -135,3 +135,14 @@ def test_an_absorbed_level_is_matched_as_a_written_one_is():
 
 def test_pairs_without_errors_claim_no_correction():
     assert "Tukey" not in str(lw.means(fit("z + g", lasso=0.1), ROWS, "g", pairwise=True))
+
+
+def test_a_percent_under_sum_coding_is_against_the_average_of_the_levels():
+    summed = lw.fit(ROWS, "log(x) ~ C(g, Sum)")
+    means = ROWS.group_by("g").agg(pl.col("x").log().mean()).sort("g")["x"].to_numpy()
+    assert_close([t.percent for t in summed.terms[1:]], 100 * np.expm1(means - means.mean())[:2])
+    assert "baseline" not in str(summed)
+
+
+def test_a_number_that_is_also_in_the_offset_has_no_percent():
+    assert lw.fit(ROWS, "log(x) ~ z + offset(z)").terms[1].percent is None

@@ -33,19 +33,26 @@ def percent_steps(coding: Coding) -> Array:
 def references(coding: Coding) -> Array:
     """For each column, the one that its effect is measured against; −1 if that is zero.
 
-    Where every level has a column, as under a penalty, only their differences are effects.
+    Where every level has a column, as under a penalty, only their differences are effects. A
+    column of sum coding is already a difference, from the average of the levels.
     """
-    places = {(column.term, column.levels): at for at, column in enumerate(coding.columns)}
+    spreads = coding.design.spreads
+    places = {
+        (column.term, column.levels): at
+        for at, column in enumerate(coding.columns)
+        if column.levels and all(isinstance(factor, str) for factor in spreads[column.term])
+    }
     bases = (
         (column.term, tuple((name, coding.baselines[name]) for name, _ in column.levels))
         for column in coding.columns
     )
-    return np.array([places.get(base, -1) if base[1] else -1 for base in bases])
+    return np.array([places.get(base, -1) for base in bases])
 
 
 def _term_steps(design: Design) -> list[float]:
     alone = [term[0] for term in design.terms if len(term) == 1]
     uses = Counter(name for factor in alone for name in _moved_by(factor))
+    uses.update(numeric_variables(design.offset))
     return [
         _step(first) if not others and all(uses[name] == 1 for name in _moved_by(first)) else np.nan
         for first, *others in design.terms
