@@ -9,7 +9,7 @@ fit.predict({"Years": [12], "Department": ["Sales"]})
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 if TYPE_CHECKING:
     from leastwise.analysis.metrics import gradient, loss, mse, r_squared, rmse

@@ -46,8 +46,8 @@ def spelling(speller: Callable[[Option], str]) -> Iterator[None]:
 class Problem:
     """An error or a note: a stable code and its facts for programs, and its words for people.
 
-    The words are text, options and other problems, run together. Notes are saved with a model and
-    shown in reports, so theirs quote no cell, id or path.
+    The words are text, options and other problems, run together. A fit's notes are saved with it
+    and shown in reports, so they quote no id or path. A note of `gap` names a row, on request.
     """
 
     code: str
