@@ -112,3 +112,10 @@ def test_the_cost_of_hourly_pay_says_what_period_it_is_for():
     words = " ".join(str(lw.review(rates)).split())
     assert re.search(r"cost \d+\.\d\d a week, or [\d.]+% of total pay", words)
     assert " 16.00 " in words
+    assert "Cost of raises a week" in report_html(lw.review(rates))
+
+
+def test_a_gap_that_only_rounds_to_five_percent_says_why_it_is_not_marked():
+    rows = {"Gender": [*"FFFMMM"], "Grade": [1] * 6, "Salary": [9503] * 3 + [10_000] * 3}
+    page = report_html(lw.review(rows))
+    assert "just under 5%" in page and "gap of 5% or more" not in page

@@ -113,7 +113,8 @@ def tiles(review: Review, gap: PayGap | None) -> list[tuple[str, str, str]]:
         )
     if review.people["untested"].null_count():
         cost = wording.cost_amount(review)
-        found.append((cost, "Cost of raises", f"for {people(len(review.below))}"))
+        name = f"Cost of raises{wording.cost_period(review.roles)}"
+        found.append((cost, name, f"for {people(len(review.below))}"))
     return found
 
 

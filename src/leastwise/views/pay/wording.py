@@ -158,6 +158,8 @@ def by_strength(grade: GradeGap) -> tuple[bool, float]:
 
 def grade_remark(grade: GradeGap) -> str:
     remarks = [f"gap of {THRESHOLD_PERCENT}% or more"] * grade.over_threshold
+    if not grade.over_threshold and round(abs(grade.mean_percent or 0), 1) >= THRESHOLD_PERCENT:
+        remarks.append(f"just under {THRESHOLD_PERCENT}%")
     return ", ".join(remarks + ["with a likely typing error"] * bool(grade.typing_errors))
 
 
@@ -184,9 +186,8 @@ def cost(review: Review) -> str:
     found = f"paid {line(review)} what others like them are paid"
     if not count:
         return f"Of the {people(judged)} who can be judged, nobody is {found}."
-    period, total = "", roles.pay
-    if is_hourly(str(roles.pay)):
-        period, total = _period_of_hours(roles), "pay"
+    period = cost_period(roles)
+    total = "pay" if period else roles.pay
     share = 100 * review.cost / review.payroll
     of_total = percent(share, 2) if share >= 0.005 else "under 0.01%"
     return (
@@ -196,7 +197,10 @@ def cost(review: Review) -> str:
     )
 
 
-def _period_of_hours(roles: Roles) -> str:
+def cost_period(roles: Roles) -> str:
+    """Nothing, unless pay is hourly: the cost is then not for the period that pay covers."""
+    if not is_hourly(str(roles.pay)):
+        return ""
     if not pays_for_hours(roles):
         return " an hour"
     return " a week" if is_weekly(str(roles.fte)) else f" for the hours in {roles.fte}"

@@ -145,7 +145,8 @@ class _Sheets:
             rows.append(("The gap", wording.raw_gap(gap)))
             rows.append(("Like for like", wording.like_for_like(gap.adjusted, self.roles)))
             rows.append(("By grade", wording.grades_over(gap.by_grade, self.roles.grade)))
-        rows += [("Cost", (review.cost, self.money)), ("Below the line", wording.cost(review))]
+        rows.append((f"Cost{wording.cost_period(self.roles)}", (review.cost, self.money)))
+        rows.append(("Below the line", wording.cost(review)))
         rows.append(("Afterwards", wording.afterwards(gap) if gap and review.below else ""))
         rows += [("Far above", wording.unusual(review)), ("Not judged", wording.untested(review))]
         rows += wording.roles_taken(self.roles)
