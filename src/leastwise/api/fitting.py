@@ -46,15 +46,22 @@ def fit(data: Any, spec: Spec) -> Fit:
     """Fit a linear model to a file, several files, a frame, a dict of columns or an iterator.
 
     Give a formula such as `"Salary ~ Years + Department"`, or a `target` and `features`. By default
-    the target is the last column and the predictors are the other usable ones.
+    the target is the last column that is not text, and the predictors are the other usable ones;
+    for pay, protected traits and other pay are left out. Factors after a `|` are absorbed.
 
-    `weights` and `cluster` name columns. `ridge` and `lasso` are penalties, or "cv" to choose one;
-    `l1_ratio` and `standardize` shape them. `quantile` fits one in place of the mean. `se` is "HC0"
-    to "HC3" for robust errors, "HAC" with `lags` for a time series, "CR2" or "HC1" with clusters.
-    `exclude` lists rows to leave out, by their value in the `id` column
-    or as "line 61". `scheduler` is a Dask address or client, whose workers then read the files.
-    `ranges="textbook"` gives R's range for a new case even where the rows speak against it.
-    The other keywords say how to read a file, as `missing=["-200"]` does.
+    Rows: `where` is a condition to meet. `exclude` lists rows to leave out, by their value in the
+    `id` column or as "line 61". A row with a blank is left out, unless `impute="mean"` fills it.
+
+    Model: `weights` names a column. `ridge` and `lasso` are penalties, or "cv" to choose one;
+    `l1_ratio` and `standardize` shape them. `quantile` fits one in place of the mean. `solver` is
+    "exact", "gd" or a `GradientDescent`.
+
+    Errors: `se` is "HC0" to "HC3", or "HAC" with `lags` for a time series. `cluster` names one or
+    two columns, and then `se` is "CR2", "HC1" or "HC0". `ranges="textbook"` gives R's range for a
+    new case even where the rows speak against it.
+
+    `scheduler` is a Dask address or client, whose workers then read the files. `by` is only for
+    `fit_by`. The other keywords say how to read a file, as `missing=["-200"]` does.
     """
     if spec.by is not None:
         raise LeastwiseError("For one fit for each group, use lw.fit_by with the same arguments.")

@@ -16,7 +16,8 @@ from leastwise.views.unusual import ShownUnusualRows
 def residuals(fit: Fit, data: Any) -> Any:
     """`fitted`, `residual`, `studentised`, `leverage` and `cooks_distance`, in input order.
 
-    Rows that were left out are null. With a log target, values are on the log scale.
+    Rows that were left out are null. With a log target those are on the log scale, and there are
+    two more: `expected`, in the target's units, and the `percent` by which the row is above it.
     """
     passes = passes_over(result := result_of(fit), data)
     return passes.dataset.table.like_input(passes.ask(residual_table(result)))

@@ -117,7 +117,9 @@ def slopes(
     markdown: AsMarkdown = False,
     reading: Reading,
 ) -> None:
-    """Average a predictor's effect over the rows, through curves and interactions.
+    """Average a predictor's effect over the rows.
+
+    It follows the predictor through its curves and interactions.
 
     \b
     Example:

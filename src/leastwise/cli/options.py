@@ -28,7 +28,7 @@ def option(*names: str, value: str | None = None, help: str) -> Any:
 
 Files = Annotated[
     list[str],
-    Argument(metavar="FILE", help="CSV, Excel, Parquet or Arrow files; a folder; - for stdin."),
+    Argument(metavar="FILE", help="Tables, such as CSV, Excel or Parquet; a folder; - for stdin."),
 ]
 ModelFile = Annotated[str, Argument(metavar="MODEL", help="A file written by fit --save.")]
 Cases = Annotated[

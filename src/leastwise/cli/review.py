@@ -28,7 +28,7 @@ def review(
     markdown: AsMarkdown = False,
     reading: Reading,
 ) -> None:
-    """Review pay: the gender gap, pay bands, who is underpaid, and the cost.
+    """Review pay: the gender gap, bands, who is underpaid and the cost.
 
     \b
     Examples:

@@ -82,6 +82,7 @@ class Result(Estimate):
 
     @property
     def descent(self) -> Descent | None:
+        """The run of gradient descent, with its history; None for any other solver."""
         return self.estimator.run if isinstance(self.estimator, ByDescent) else None
 
     @property
@@ -133,6 +134,7 @@ class Result(Estimate):
 
     @property
     def df_model(self) -> int:
+        """The terms that were not dropped, less the intercept."""
         return int(np.count_nonzero(self.solution.kept[1:]))
 
     @property
@@ -208,6 +210,7 @@ class Result(Estimate):
 
     @property
     def standard_errors(self) -> dict[str, float | None]:
+        """By term name, of the kind that `se` names."""
         return dict(zip(self.coding.names, self._listed(self._errors), strict=True))
 
     @property
@@ -244,7 +247,7 @@ class Result(Estimate):
 
     @property
     def levels(self) -> dict[str, list[str]]:
-        """The levels of each category, in sorted order."""
+        """The levels of each category, in their declared order or else sorted."""
         return {name: [one.label for one in each] for name, each in self.coding.levels.items()}
 
     @property

@@ -46,9 +46,9 @@ class Roles:
 
     formula: str | None = option(None, 'As in "Salary ~ Years".', "FORMULA")
     _: KW_ONLY
-    target: str | None = option(None, "Default: the last column.", "COLUMN")
+    target: str | None = option(None, "Default: the last column that is not text.", "COLUMN")
     features: Sequence[str] | None = option(
-        None, "Default: all other usable columns.", "COLUMN", "texts"
+        None, "Default: the other usable columns; for pay, no protected trait.", "COLUMN", "texts"
     )
     weights: str | None = option(None, "Weight the rows.", "COLUMN")
     cluster: str | Sequence[str] | None = option(
