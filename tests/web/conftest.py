@@ -1,9 +1,17 @@
+import json
+import shlex
 import shutil
+import signal
 import socket
+import sys
+from pathlib import Path
 from threading import Thread
 
 import pytest
 
+from leastwise.cli import main
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
 DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 375, "height": 667}
 
 
@@ -33,15 +41,19 @@ def start():
 
 
 @pytest.fixture(scope="module")
-def browser():
+def driver():
     playwright = pytest.importorskip("playwright.sync_api")
+    playwright.expect.set_options(timeout=20_000)
+    with playwright.sync_playwright() as started:
+        yield started
+
+
+@pytest.fixture(scope="module")
+def browser(driver):
     if (chromium := shutil.which("chromium")) is None:
         pytest.skip("chromium is not on the PATH")
-    playwright.expect.set_options(timeout=20_000)
-    with playwright.sync_playwright() as driver:
-        launched = driver.chromium.launch(executable_path=chromium)
+    with driver.chromium.launch(executable_path=chromium) as launched:
         yield launched
-        launched.close()
 
 
 @pytest.fixture
@@ -77,3 +89,30 @@ def audit():
         assert [(rule["id"], rule["nodes"][0]["html"]) for rule in found] == []
 
     return audited
+
+
+@pytest.fixture(scope="module")
+def new_app(tmp_path_factory):
+    pytest.importorskip("fastapi")
+    from leastwise.cli.flags import as_flag
+    from leastwise.web.app.routes import App
+
+    return lambda file=None: App(tmp_path_factory.mktemp("uploads"), as_flag, file)
+
+
+@pytest.fixture
+def command(capfd, monkeypatch):
+    """What a line at the shell prints with --json, run among the examples."""
+
+    def run(line, folder=EXAMPLES):
+        monkeypatch.chdir(folder)
+        monkeypatch.setattr(signal, "signal", lambda *_: None)
+        monkeypatch.setattr(sys, "argv", [*shlex.split(line), "--json"])
+        capfd.readouterr()
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        printed = capfd.readouterr()
+        assert not stopped.value.code, printed.err
+        return json.loads(printed.out)
+
+    return run
