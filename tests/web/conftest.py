@@ -41,19 +41,14 @@ def start():
 
 
 @pytest.fixture(scope="module")
-def driver():
+def browser():
     playwright = pytest.importorskip("playwright.sync_api")
     playwright.expect.set_options(timeout=20_000)
-    with playwright.sync_playwright() as started:
-        yield started
-
-
-@pytest.fixture(scope="module")
-def browser(driver):
     if (chromium := shutil.which("chromium")) is None:
         pytest.skip("chromium is not on the PATH")
-    with driver.chromium.launch(executable_path=chromium) as launched:
-        yield launched
+    with playwright.sync_playwright() as driver:
+        yield (launched := driver.chromium.launch(executable_path=chromium))
+        launched.close()
 
 
 @pytest.fixture

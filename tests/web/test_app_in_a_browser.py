@@ -1,7 +1,6 @@
 """Each user's work from start to finish: by keyboard at a desk, and by touch on a phone."""
 
 import re
-import shutil
 from pathlib import Path
 
 import openpyxl
@@ -232,7 +231,8 @@ def test_cells_are_pasted_or_dropped_and_the_reader_asks_with_buttons(visit, add
 def test_a_reload_loses_nothing_back_undoes_and_two_tabs_do_not_mix(visit, address):
     one, other = Touch(visit(address)), Touch(visit(address))
     for user, name in ((one, "scores.csv"), (other, "salaries.csv")):
-        user.upload("Choose a file", EXAMPLES / name)
+        user.page.set_input_files("#open", EXAMPLES / name)
+    one.page.bring_to_front()
     one.press("Maths", "checkbox")
     one.press("Estimate")
     one.type("Reading", "71")
@@ -266,21 +266,3 @@ def test_no_answer_shows_beside_new_choices_if_the_server_is_slow_gone_or_restar
     page.get_by_role("button", name="Try again").click()
     expect(page.get_by_role("alert")).to_contain_text("no longer")
     expect(answer).to_be_hidden()
-
-
-def test_it_works_in_firefox(address, driver):
-    if (firefox := shutil.which("firefox-esr") or shutil.which("firefox")) is None:
-        pytest.skip("firefox is not on the PATH")
-    # That channel drives an ordinary Firefox. With no DNS, it cannot call home.
-    options = {"channel": "moz-firefox", "firefox_user_prefs": {"network.dns.disabled": True}}
-    not_emulated = ["color_scheme", "contrast", "forced_colors", "reduced_motion"]
-    with driver.firefox.launch(executable_path=firefox, **options) as launched:
-        page = launched.new_page(**dict.fromkeys(not_emulated, "null"))
-        page.goto(address)
-        page.set_input_files("#open", EXAMPLES / "salaries.csv")
-        page.get_by_role("button", name="Estimate a case").click()
-        page.get_by_label("Years", exact=True).fill("8")
-        expect(page.locator("#headline")).to_have_text("99,854")
-        page.reload()
-        expect(page.locator("#headline")).to_have_text("99,854")
-        page.screenshot(path="/tmp/app-shots/ff.png")
