@@ -21,7 +21,7 @@ with (
         page.goto(re.search(r"http\S+", app.stderr.readline())[0])
         page.set_input_files("#open", HERE.parents[1] / "examples" / "pay.csv")
         for name in ("Leave out Employee ID 1058", "Take the log of Salary"):
-            page.get_by_role("button", name=name).click()
+            page.get_by_role("button", name=name).first.click()
         page.wait_for_selector("#page:not([data-stale])")
         page.mouse.move(0, 0)
         page.evaluate("scrollTo(0, 0)")

@@ -79,6 +79,12 @@ def test_a_malformed_body_is_told_the_format(client, body):
     assert reply.status_code == 400 and "JSON object" in reply.json()["error"]
 
 
+def test_the_endpoint_for_forms_differs_only_in_the_status_of_a_bad_value(client):
+    for case in ({"Years": 4, "Team": "Sales"}, {"Years": "many", "Team": "Sales"}):
+        lenient, strict = (client.post(path, json=case) for path in ("/answer", "/predict"))
+        assert (lenient.status_code, lenient.json()) == (200, strict.json())
+
+
 def test_a_long_body_is_refused_whether_or_not_it_declares_its_length(client):
     for content in (b" " * 70_000, iter([b" " * 10_000] * 7)):
         assert client.post("/predict", content=content).status_code == 413

@@ -11,6 +11,7 @@ from fastapi.concurrency import run_in_threadpool
 
 from leastwise.analysis.disclosure import Disclosure
 from leastwise.api.fit import Fit, result_of
+from leastwise.errors import LeastwiseError
 from leastwise.spec.values import checked_level
 from leastwise.views import html
 from leastwise.views.answer import case_answer
@@ -67,6 +68,14 @@ def create_app(
         values = _values(await guards.body(request, most_bytes))
         case = await run_in_threadpool(shown.predict, values, level)
         return as_json(case.to_dict() | {"level": level} | case_answer(shown.fit, case))
+
+    @app.post("/answer")
+    async def answer(request: Request) -> Response:
+        """For a form of one's own, where a half-typed value is no fault for a browser to log."""
+        try:
+            return await predict(request)
+        except LeastwiseError as error:
+            return as_json({"error": str(error)}, getattr(error, "status", 200))
 
     @app.post("/screen")
     async def redraw(request: Request) -> Response:
