@@ -28,6 +28,7 @@ SUITES = {
     "quantiles": "estimators",
     "coverage": "coverage",
     "calibrating": "coverage",
+    "app": "app",
     "startup": "processes",
     "csv": "processes",
     "text": "text_files",

@@ -16,5 +16,8 @@ def draw(name, kind, predict=None, **options):
 draw("salaries", "data")
 draw("salaries", "fit", {"Years": 8})
 draw("salaries", "descent", solver=lw.GradientDescent(0.01, 2_000))
+salaries, too_fast = EXAMPLES / "salaries.csv", lw.GradientDescent(0.022)
+diverging = HERE / "salaries-diverging.png"
+lw.plot(lw.fit(salaries), salaries, "descent", solver=too_fast, path=diverging)
 draw("scores", "plane")
 draw("pay", "effects", formula="log(Salary) ~ Years + Department + C(Level)", exclude=[1058])
