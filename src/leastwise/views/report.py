@@ -101,7 +101,7 @@ def _pictures(scene: Scene) -> dict[str, Any]:
     return {
         "pictures": _images(fitted.fit(scene) if drawable else [], _MAIN_INCHES),
         "effects": _images(effects),
-        "predictors": len(design.predictors),
+        "predictors": len({*design.predictors} - {*design.absorbed}),
         "diagnostics": _images(diagnostics.diagnostics(scene) if checkable else []),
     }
 
@@ -116,12 +116,13 @@ def _notes(shown: Disclosure) -> dict[str, list[str]]:
 
 def _tables(shown: Disclosure, level: float) -> dict[str, Any]:
     fit, withheld = shown.fit, shown.withheld_terms
-    header, *rows = summary.coefficient_cells(fit, level)
+    header, *rows = summary.coefficient_cells(fit, level) or [[]]
     equation = summary.equation(fit, without=withheld) + " + withheld terms" * bool(withheld)
     is_worth_reading = fit.coefficients.keys() - withheld and len(equation) <= _EQUATION_LETTERS
+    absorbed = [f"the effects of {name}" for name in fit.design.absorbed]
     return {
         "target": fit.target,
-        "terms": listing([term_name(term) for term in fit.design.terms], 12),
+        "terms": listing([*map(term_name, fit.design.terms), *absorbed], 12),
         "equation": equation if is_worth_reading else "",
         "header": header,
         "rows": [row for row in rows if row[0] not in withheld],
