@@ -146,3 +146,16 @@ def test_a_percent_under_sum_coding_is_against_the_average_of_the_levels():
 
 def test_a_number_that_is_also_in_the_offset_has_no_percent():
     assert lw.fit(ROWS, "log(x) ~ z + offset(z)").terms[1].percent is None
+
+
+def test_a_model_of_absorbed_effects_alone_has_a_report(tmp_path):
+    lw.report(fit("1 | site"), ROWS, tmp_path / "report.html")
+    assert "fits y to the effects of site" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_an_outlier_where_zero_is_expected_is_no_typing_error():
+    y = np.append(np.tile([-1.0, 1.1], 30), 5.0)
+    rows = {"y": y}
+    found = lw.unusual(lw.fit(rows, "y ~ 1"), rows)
+    assert "Unusual rows" in str(found)
+    assert not found.typing_errors

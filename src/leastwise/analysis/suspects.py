@@ -86,6 +86,9 @@ def power_of_ten(actual: float, expected: float, spread: float, logged: bool) ->
     """The one, other than 1, that a value is out by. The arguments are on the model's scale."""
     if not logged and actual * expected <= 0:
         return None
+    # Any value that is divided enough comes near an expectation that cannot be told from zero.
+    if not logged and abs(expected) < min(spread, abs(actual)) / 2:
+        return None
     tens = (actual - expected) / np.log(10) if logged else log10(actual / expected)
     if not 0 < abs(power := round(tens)) < 300 or abs(tens - power) >= 0.25:
         return None
