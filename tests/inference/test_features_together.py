@@ -159,3 +159,18 @@ def test_an_outlier_where_zero_is_expected_is_no_typing_error():
     found = lw.unusual(lw.fit(rows, "y ~ 1"), rows)
     assert "Unusual rows" in str(found)
     assert not found.typing_errors
+
+
+@pytest.mark.parametrize("states", [51, 1200])
+@pytest.mark.parametrize("treated", [1, 5])
+def test_the_treatment_of_a_single_state_has_no_clustered_error(states, treated):
+    random, (state, year) = np.random.default_rng(0), np.divmod(np.arange(states * 8), 8)
+    y, x = random.normal(size=(states, 8)).cumsum(axis=1).ravel(), random.normal(size=len(year))
+    law = ((state < treated) & (year > 3)).astype(float)
+    rows = {"y": y, "x": x, "law": law, "state": state, "year": year, "w": 1 + state % 3}
+    absorbed, written = (
+        lw.fit(rows, f"y ~ x + law {rest}", cluster="state", weights="w").standard_errors
+        for rest in ("| state + year", "+ C(year) | state")
+    )
+    assert (absorbed["law"] is None) == (written["law"] is None) == (treated == 1)
+    assert_close(absorbed["x"], written["x"])
