@@ -36,6 +36,7 @@ SUITES = {
     "memory": "processes",
     "spark": "cluster",
     "panels": "panels",
+    "text_ids": "panels",
     "nist": "digits",
 }
 # These pin OpenBLAS to an older kernel, which would slow the peers.

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import polars as pl
 
 import leastwise as lw
 from benchmarks.timing import best_times, header, ratio, row
@@ -91,3 +92,21 @@ def panels(rng):
             ratio(min(times), own) if times else "",
             f"{abs(r[1] / ours().coefficients['x0'] - 1):.0e}" if r else "",
         )
+
+
+def text_ids(rng):
+    """The same panel shuffled, `worker + year` absorbed, with ids such as 123 and w123; ms."""
+    frame = panel(rng, WORKERS).drop(columns=["firm", "near"]).sample(frac=1, random_state=0)
+    numbered = pl.DataFrame({name: frame[name].to_numpy() for name in frame})
+    named = numbered.with_columns(worker=pl.format("w{}", "worker"))
+
+    def ours(data):
+        return lambda: lw.fit(data, f"y ~ {SLOPES} | worker + year", cluster="worker")
+
+    with tempfile.TemporaryDirectory() as folder:
+        named.write_csv(path := Path(folder, "panel.csv"))
+        whole, text = best_times(ours(numbered), ours(named))
+        from_file, read = best_times(ours(path), lambda: pl.read_csv(path))
+    header("ids", "Leastwise", "whole numbers in a frame", "Polars' read", "times their sum")
+    row("text, in a Polars frame", text, whole, "", ratio(text, whole))
+    row("text, in a CSV", from_file, whole, read, ratio(from_file, whole + read))

@@ -22,6 +22,7 @@ from leastwise.design.levels import Matcher
 from leastwise.design.rows import Rows
 from leastwise.errors import LeastwiseError
 from leastwise.tables import Column
+from leastwise.tables.texts import Texts, series_of
 
 
 class _Frozen(msgspec.Struct, frozen=True, eq=False, forbid_unknown_fields=True, dict=True):
@@ -65,8 +66,14 @@ class AbsorbedFactor(_Frozen, frozen=True):
         found = self._places[key] if key in self._places else self._matcher(key)
         return -1 if found is None else found
 
+    @cached_property
+    def _many(self) -> Texts:
+        return Texts(series_of(self.texts))
+
     def places(self, labels: Sequence[str]) -> Array:
         """Each label's level, or −1."""
+        if self.numbers is None and isinstance(labels, Texts):
+            return self._many.places(labels)
         if self.numbers is None:
             return np.array([self._place(key) for key in labels], np.intp)
         values = label_values(labels)

@@ -11,6 +11,7 @@ from leastwise.core.groups import sorted_runs
 from leastwise.core.moments import Keys
 from leastwise.errors import LeastwiseError
 from leastwise.tables import Block, Column
+from leastwise.tables.texts import Texts, ranked, series_of, taken
 
 
 class NumberLabels(Sequence[str]):
@@ -38,26 +39,38 @@ def label_values(labels: Sequence[str]) -> Array:
     return labels.values if isinstance(labels, NumberLabels) else np.array(labels, object)
 
 
+def in_order(*runs: Sequence[str]) -> tuple[Array, Sequence[str]]:
+    """Each label's place among the distinct ones, and those, sorted."""
+    if any(isinstance(run, Texts) for run in runs):
+        return ranked(*map(series_of, runs))
+    places, values = distinct(np.concatenate([label_values(run) for run in runs]))
+    return places, values.tolist() if values.dtype == object else NumberLabels(values)
+
+
 def joined(mine: Sequence[str], theirs: Sequence[str]) -> tuple[Sequence[str], Array]:
     """Both lists of labels as one, ours first, and where theirs are in it."""
-    if not (isinstance(mine, NumberLabels) and isinstance(theirs, NumberLabels)):
+    are_numbers = isinstance(mine, NumberLabels) and isinstance(theirs, NumberLabels)
+    if not (are_numbers or isinstance(mine, Texts) or isinstance(theirs, Texts)):
         place = dict(zip(mine, range(len(mine)), strict=True))
         places = np.array([place.setdefault(label, len(place)) for label in theirs], np.intp)
         return list(place), places
-    codes, values = distinct(np.append(mine.values, theirs.values))
+    codes, values = in_order(mine, theirs)
     position = np.full(len(values), -1)
     position[codes[: len(mine)]] = np.arange(len(mine))
     places = position[codes[len(mine) :]]
     new = np.flatnonzero(places < 0)
     places[new] = len(mine) + np.arange(len(new))
-    return NumberLabels(np.append(mine.values, theirs.values[new])), places
+    order = np.append(codes[: len(mine)], codes[len(mine) + new])
+    if isinstance(values, Texts):
+        return Texts(values.series.gather(order)), places
+    return NumberLabels(label_values(values)[order]), places
 
 
 def keys_of(block: Block, column: Column, used: slice | Array) -> Keys:
     """The keys of the rows in use, none of which is missing. Every label occurs."""
     if (levels := block.levels.get(column.name)) is not None:
         codes, present = _renumbered(levels.codes[used], len(levels.keys))
-        return Keys(codes, [levels.keys[index] for index in present.tolist()])
+        return Keys(codes, taken(levels.keys, present))
     codes, values = distinct(block.numbers[column.name][used])
     if column.kind == "date":
         return Keys(codes, [column.show(value) for value in values.tolist()])
@@ -75,7 +88,7 @@ def subset(keys: Keys, rows: Array) -> Keys:
     codes, present = distinct(keys.codes[rows])
     if isinstance(keys.labels, NumberLabels):
         return Keys(codes, NumberLabels(keys.labels.values[present]))
-    return Keys(codes, [keys.labels[index] for index in present.tolist()])
+    return Keys(codes, taken(keys.labels, present))
 
 
 def relabelled(keys: Keys, labels: Sequence[str]) -> Keys:

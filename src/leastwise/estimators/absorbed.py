@@ -22,6 +22,7 @@ from leastwise.covariances.base import Covariance
 from leastwise.covariances.clustered import MANY_CLUSTERS
 from leastwise.design.coding import Coding
 from leastwise.design.effects import AbsorbedFactor, Effects, Islands
+from leastwise.design.keys import NumberLabels
 from leastwise.design.rows import Encoder
 from leastwise.engines.dataset import Request
 from leastwise.errors import LeastwiseError, Option, Problem
@@ -203,11 +204,11 @@ def _factor(evidence: Evidence, panel: Panel, at: int, effects: Array) -> Absorb
     column, keys = evidence.coding.design.column[panel.names[at]], panel.keys[at]
     assert evidence.gathered is not None
     spelt = evidence.gathered.cleaning.spellings(column.name) if column.fold_case else {}
-    is_text = keys.dtype == object
-    texts = keys.tolist() if is_text else []
+    numbers = keys.values if isinstance(keys, NumberLabels) else None
+    texts = list(keys) if numbers is None else []
     return AbsorbedFactor(
         column=column,
-        numbers=None if is_text else keys,
+        numbers=numbers,
         texts=texts,
         spellings={key: spelt[key] for key in texts if spelt.get(key, key) != key},
         rows=panel.counts.totals[at].astype(np.int64),

@@ -15,7 +15,7 @@ from leastwise.core.moments import Keys
 from leastwise.core.network import Network
 from leastwise.core.threads import ordered_map
 from leastwise.design.coding import Coding
-from leastwise.design.keys import distinct, label_values
+from leastwise.design.keys import NumberLabels, in_order
 from leastwise.design.limits import MOST_ABSORBED_CELLS, MOST_ABSORBED_LEVELS
 from leastwise.design.rows import Encoder, Rows
 from leastwise.design.terms import Design
@@ -37,7 +37,7 @@ class Panel:
     """
 
     names: Sequence[str]
-    keys: Sequence[Array]
+    keys: Sequence[Sequence[str]]
     sums: Sequence[dict[ColumnKey, Array]]
     network: Network
     counts: Network
@@ -48,7 +48,7 @@ class Panel:
         return Step(request, _OfBlock(encoder))
 
     def __add__(self, other: Panel) -> Panel:
-        united = [distinct(np.append(a, b)) for a, b in zip(self.keys, other.keys, strict=True)]
+        united = list(map(in_order, self.keys, other.keys))
         keys, sizes = [each for _, each in united], [len(each) for _, each in united]
         mine = [places[: len(own)] for (places, _), own in zip(united, self.keys, strict=True)]
         theirs = [places[len(own) :] for (places, _), own in zip(united, self.keys, strict=True)]
@@ -93,13 +93,12 @@ class _OfBlock:
         return Panel(names, [values for _, values in keys], sums, network, counts)
 
 
-def _sorted(keys: Keys) -> tuple[Array, Array]:
+def _sorted(keys: Keys) -> tuple[Array, Sequence[str]]:
     """Each row's level, and the levels in order."""
-    values = label_values(keys.labels)
-    if values.dtype != object:
-        return keys.codes.astype(np.intp, copy=False), values
-    places, values = distinct(values)
-    return places[keys.codes], values
+    if isinstance(keys.labels, NumberLabels):
+        return keys.codes.astype(np.intp, copy=False), keys.labels
+    places, labels = in_order(keys.labels)
+    return places[keys.codes], labels
 
 
 def _sums(design: Design, rows: Rows, name: str, codes: Array, size: int) -> dict[ColumnKey, Array]:

@@ -8,7 +8,6 @@ the other rows are never looked at, and where blocks begin and end makes no diff
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import ceil, log2
@@ -19,10 +18,12 @@ import numpy as np
 
 from leastwise.core.dd import Array
 from leastwise.core.folds import scrambled
+from leastwise.design.keys import joined
 from leastwise.design.rows import Encoder, Rows
 from leastwise.engines.dataset import Dataset
 from leastwise.tables import Block, Levels
 from leastwise.tables.block import Origin
+from leastwise.tables.texts import taken
 
 if TYPE_CHECKING:
     import polars as pl
@@ -54,7 +55,7 @@ class Picked:
     def __add__(self, other: Picked) -> Picked:
         if not (self.block.height and other.block.height):
             return self if self.block.height else other
-        files, indices = _united(self.files, other.files)
+        files, indices = joined(self.files, other.files)
         places = np.hstack([self.places, [*other.places[:2], indices[other.places[2]]]])
         return Picked(_joined(self.block, other.block), places, tuple(files))
 
@@ -204,14 +205,14 @@ def _at(values: Array, rows: Array) -> Array:
 def _taken_levels(levels: Levels, rows: Array) -> Levels:
     """With only the keys that occur, so that a sample's size does not grow with the levels'."""
     present, codes = np.unique(np.append(-1, levels.codes[rows]), return_inverse=True)
-    return Levels(codes[1:].astype(np.int32) - 1, [levels.keys[at] for at in present[1:].tolist()])
+    return Levels(codes[1:].astype(np.int32) - 1, taken(levels.keys, present[1:]))
 
 
 def _joined(first: Block, second: Block) -> Block:
     numbers = {name: np.append(own, second.numbers[name]) for name, own in first.numbers.items()}
     levels = {}
     for name, own in first.levels.items():
-        keys, indices = _united(own.keys, second.levels[name].keys)
+        keys, indices = joined(own.keys, second.levels[name].keys)
         codes = np.append(indices, -1)[second.levels[name].codes]
         levels[name] = Levels(np.append(own.codes, codes).astype(np.int32), keys)
     kept = None if first.kept is None else _stacked(first.kept, second.cells)
@@ -222,10 +223,3 @@ def _stacked(first: pl.DataFrame, second: pl.DataFrame) -> pl.DataFrame:
     import polars as pl
 
     return pl.concat([first, second], how="vertical_relaxed")
-
-
-def _united(first: Sequence[str], second: Sequence[str]) -> tuple[list[str], Array]:
-    """All the names, and where the second lot are among them."""
-    index = {name: at for at, name in enumerate(first)}
-    indices = np.array([index.setdefault(name, len(index)) for name in second], np.int64)
-    return list(index), indices

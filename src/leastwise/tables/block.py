@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leastwise.tables.column import Column
+from leastwise.tables.texts import Seen, Spellings
 from leastwise.wording import counted
 
 if TYPE_CHECKING:
@@ -27,13 +28,13 @@ class CleaningLog:
 
     events: Mapping[Event, int] = field(default_factory=dict)
     #: By column, how often each (key, spelling) was met.
-    seen: Mapping[str, Mapping[tuple[str, str], int]] = field(default_factory=dict)
+    seen: Mapping[str, Seen] = field(default_factory=dict)
 
     def __add__(self, other: CleaningLog) -> CleaningLog:
         names = {**self.seen, **other.seen}
         return CleaningLog(
             _added(self.events, other.events),
-            {name: _added(self.seen.get(name, {}), other.seen.get(name, {})) for name in names},
+            {name: _both(self.seen.get(name, {}), other.seen.get(name, {})) for name in names},
         )
 
     def details(self, what: str, name: str) -> dict[str, int]:
@@ -43,10 +44,18 @@ class CleaningLog:
     def spellings(self, name: str) -> dict[str, str]:
         """Each level's commonest spelling, by key. Of equals, `Sales` wins, then sorted order."""
         counts = self.seen.get(name, {})
+        if isinstance(counts, Spellings) and len(only := dict(iter(counts))) == len(counts):
+            return only
         best: dict[str, str] = {}
         for key, text in sorted(counts, key=lambda p: (-counts[p], not p[1].istitle(), p[1])):
             best.setdefault(key, text)
         return best
+
+
+def _both(left: Seen, right: Seen) -> Seen:
+    if left and right and (isinstance(left, Spellings) or isinstance(right, Spellings)):
+        return Spellings.of(left) + Spellings.of(right)
+    return _added(left, right)
 
 
 def _added(left: Mapping[K, int], right: Mapping[K, int]) -> Mapping[K, int]:
@@ -81,7 +90,7 @@ class Levels:
     """A text column: `keys[codes[i]]` is the level of row i, and code -1 is missing."""
 
     codes: NDArray[np.int32]
-    keys: list[str]
+    keys: Sequence[str]
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from leastwise.tables.block import CleaningLog
 from leastwise.tables.cells.agreement import require_agreement
 from leastwise.tables.column import Column
 from leastwise.tables.formats.textfile import other_encodings
+from leastwise.tables.texts import counts_of
 from leastwise.wording import counted, listing
 
 _SKIPPED = {
@@ -117,8 +118,8 @@ def _about_guesses(cleaning: CleaningLog, columns: Sequence[Column]) -> Iterator
             words = f"Read the two-digit years in {listing(each)} as {detail}. "
             yield Problem("two_digit_years", words, Option("century_start"), " moves that window.")
     for column in columns:
-        found = {t: n for (_, t), n in cleaning.seen.get(column.name, {}).items() if t in _LIKE_NA}
-        if found:
+        seen = cleaning.seen.get(column.name)
+        if seen and (found := counts_of(seen, _LIKE_NA)):
             yield Problem(
                 "na_level",
                 f"Kept {listing(sorted(found))} as a level of {column.name}, in "

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import islice
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -15,6 +16,7 @@ from numpy.typing import NDArray
 from leastwise.errors import LeastwiseError, Problem
 from leastwise.tables.block import CleaningLog, Origin
 from leastwise.tables.column import Column, trim
+from leastwise.tables.texts import MANY_PYTHON_TEXTS, MANY_TEXTS, Texts, categories_of, series_of
 from leastwise.wording import printable
 
 if TYPE_CHECKING:
@@ -34,7 +36,7 @@ class Coded:
     """Cells as positions in a list of distinct values; -1 is missing."""
 
     codes: NDArray[Any]
-    values: list[Any]
+    values: Sequence[Any]
     #: The source itself calls these categories, whatever they look like.
     categorical: bool = False
 
@@ -44,6 +46,18 @@ class Coded:
     def counts(self) -> list[int]:
         known = self.codes if self.codes.min(initial=0) == 0 else self.codes[self.codes >= 0]
         return list(np.bincount(known, minlength=len(self.values)).tolist())
+
+    def many_texts(self) -> pl.Series | None:
+        """The values, if they are all text and too many to take one at a time."""
+        values = self.values
+        if isinstance(values, Texts):
+            return values.series
+        if len(values) < MANY_PYTHON_TEXTS or not set(map(type, values)) <= {str, type(None)}:
+            return None
+        try:
+            return series_of(values)
+        except UnicodeError:  # Half of a surrogate pair, which only Python can hold.
+            return None
 
     def tally(self) -> Iterator[tuple[Any, int]]:
         """Each value that occurs, and how often."""
@@ -119,7 +133,7 @@ class Source(ABC):
         """A column's distinct values, run by run, for what the sample leaves open."""
         for chunk in self.chunks([Column(name, "text")]):
             if chunk.height:
-                yield coded(chunk.cells[name]).values
+                yield list(coded(chunk.cells[name]).values)
 
     def unit(self, name: str) -> tuple[str, bool] | None:
         """The currency or % that a column is formatted with, and whether it follows the number."""
@@ -181,7 +195,9 @@ def coded(cells: Cells) -> Coded:
     positions = cells.to_physical()
     if positions.has_nulls():
         positions = positions.cast(pl.Int32).fill_null(-1)
-    return Coded(positions.to_numpy().astype(np.intp), list(categories), declared)
+    few = list(islice(categories, MANY_TEXTS))
+    values = few if len(few) < MANY_TEXTS else Texts(categories_of(cells))
+    return Coded(positions.to_numpy().astype(np.intp), values, declared)
 
 
 def _coded_list(cells: list[Any]) -> Coded:

@@ -154,7 +154,7 @@ def _piece(
     numbers, keys = {}, {}
     for name in (column.name for column in columns):
         if (levels := block.levels.get(name)) is not None:
-            keys[name] = Groups(levels.codes[rows], levels.keys).spelt()
+            keys[name] = Groups(levels.codes[rows], list(levels.keys)).spelt()
             continue
         numbers[name] = block.numbers[name][rows].astype(np.float64)
         if (infinite := rows[np.isinf(numbers[name])]).size:

@@ -37,8 +37,9 @@ from leastwise.tables.cells.numerals import (
 )
 from leastwise.tables.cells.regular import regular_numbers
 from leastwise.tables.cells.suffixes import may_be_code, singular, suffixed
-from leastwise.tables.column import EPOCH, Column, Forgiving, normalised, trim
+from leastwise.tables.column import CURRENCY, EPOCH, Column, Forgiving, normalised, trim
 from leastwise.tables.source import Cells, Coded, coded, quoted
+from leastwise.tables.texts import Spellings, ranked, series_of
 from leastwise.wording import printable
 
 if TYPE_CHECKING:
@@ -46,6 +47,9 @@ if TYPE_CHECKING:
 
 TRUTH = {"true": "True", "false": "False"}
 _LOOSE_TRUTH = TRUTH | {"yes": "True", "no": "False", "1": "True", "0": "False"}
+#: ASCII words, one space apart: trimming leaves them alone, and their key is their lower case.
+_REGULAR_TEXT = r"^[!-~]+(?: [!-~]+)*$"
+_MAY_BE_NUMERAL = rf"(?i)^(?:[^a-z]|e|inf|infinity|{CURRENCY})*$"
 _DURATION = re.compile(r"(-?)([0-9]{1,6}):([0-5][0-9])(?::([0-5][0-9](?:\.[0-9]+)?))?")
 
 
@@ -112,6 +116,8 @@ class Converter:
 
     def levels(self, cells: Cells, origin: Origin) -> tuple[Levels, CleaningLog]:
         distinct = coded(cells)
+        if self.column.kind == "text" and (texts := distinct.many_texts()) is not None:
+            return self._many_levels(distinct.codes, texts)
         keys: dict[int, str] = {}
         seen: dict[tuple[str, str], int] = {}
         faults: dict[int, str] = {}
@@ -131,6 +137,27 @@ class Converter:
         ]
         codes = np.array(recode, dtype=np.int32).take(distinct.codes)
         return Levels(codes, list(position)), CleaningLog(seen={self.column.name: seen})
+
+    def _many_levels(self, codes: NDArray[Any], texts: pl.Series) -> tuple[Levels, CleaningLog]:
+        """Polars reads the regular texts, which leaves few for the full rules."""
+        counts = np.bincount(np.add(codes, 1, dtype=np.intp), minlength=len(texts) + 1)[1:]
+        used = np.flatnonzero(counts)
+        texts = texts.gather(used)
+        keys = texts.str.to_lowercase()
+        regular = texts.str.contains(_REGULAR_TEXT) & ~keys.is_in([*NO_VALUE, *self.missing_text])
+        if self.missing_numbers:
+            regular &= ~texts.str.contains(_MAY_BE_NUMERAL)
+        keys = keys if self.column.fold_case else texts.clone()
+        if len(odd := (~regular.fill_null(False)).arg_true()):
+            read = [self._spelling(text) for text in texts.gather(odd).to_list()]
+            texts.scatter(odd, series_of([text or "" for text in read]))
+            keys.scatter(odd, series_of([self.column.key(text or "") for text in read]))
+            known = texts != ""
+            used, texts, keys = used[known.to_numpy()], texts.filter(known), keys.filter(known)
+        recode = np.full(len(counts) + 1, -1, np.int32)
+        recode[used], ordered = ranked(keys)
+        seen = Spellings.counted(keys, texts, counts[used].astype(np.int64))
+        return Levels(recode.take(codes), ordered), CleaningLog(seen={self.column.name: seen})
 
     def _all_bare(self, cells: list[Any]) -> bool:
         if self.typed or self.column.kind != "number" or self.column.needs_unit:

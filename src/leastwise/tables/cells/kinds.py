@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from functools import cached_property
 from itertools import islice
@@ -275,7 +275,7 @@ class Inference:
         return "." if point > 10 * comma else "," if comma > 10 * point else None
 
 
-def _texts(values: list[Any]) -> list[str]:
+def _texts(values: Sequence[Any]) -> list[str]:
     return [text for text in values if isinstance(text, str)]
 
 
@@ -286,7 +286,7 @@ def _by_shape(values: list[Any]) -> dict[str, str]:
     return dict(zip(shapes, texts, strict=False))
 
 
-def _telling_numbers(values: list[Any]) -> list[str]:
+def _telling_numbers(values: Sequence[Any]) -> list[str]:
     """Of a column of bare numbers, the one that says all that the rest would; else nothing."""
     if set(map(type, values)) != {str} or not any(values):
         return []

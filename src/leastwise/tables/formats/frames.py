@@ -106,7 +106,7 @@ class Frame(Source):
         self, columns: Sequence[Column], keep: Sequence[str] = (), whole: bool = False
     ) -> Iterator[Chunk]:
         step = block_rows(len(columns) + len(keep))
-        if whole and self.height > step and all(map(self._costs_nothing, columns)):
+        if whole and self.height > step and all(map(self._is_best_whole, columns)):
             step = self.height
         for start in range(0, self.height, step):
             stop = min(start + step, self.height)
@@ -114,12 +114,16 @@ class Frame(Source):
             kept = _kept({name: self._slice(name, start, stop) for name in keep})
             yield Chunk(stop - start, cells, Origin(self.first + start, "row", self.file), kept)
 
-    def _costs_nothing(self, column: Column) -> bool:
+    def _is_best_whole(self, column: Column) -> bool:
         cells = self._column(column.name)
         if column.kind != "number":
-            return False
+            return column.kind == "text" and self._is_varied(column.name)
         is_array = isinstance(cells, np.ndarray)
         return is_array and (cells.dtype.kind in "iu" or cells.dtype.char in "fd")
+
+    def _is_varied(self, name: str) -> bool:
+        """Whether it has so many values that every block would have to read most of them again."""
+        return 2 * sum(map(bool, coded(self.sample(name)).counts())) > SAMPLE_ROWS
 
 
 def chosen_order(categories: list[Any]) -> tuple[str, ...]:

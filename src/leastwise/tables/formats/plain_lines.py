@@ -16,6 +16,7 @@ from leastwise.tables.formats.textfile import QUOTE, SLICE, count_byte
 from leastwise.tables.locate.header import Header
 from leastwise.tables.locate.labels import INDENTED_SUMMARY, SUMMARY, is_total
 from leastwise.tables.locate.skipping import are_names
+from leastwise.tables.texts import categories_of
 
 #: What to parse a column as: numbers with that decimal mark, whole numbers, levels or plain text.
 Parse = Literal[".", ",", "whole", "levels", "text"]
@@ -134,7 +135,7 @@ def _rectangular(run: bytes, layout: Header, delimiter: int, cells: dict[int, pl
 def _texts(cells: pl.Series) -> pl.Series:
     """The texts in a column, without repeats where that costs nothing."""
     if isinstance(cells.dtype, pl.Categorical):
-        return cells.dtype.categories.to_series()
+        return categories_of(cells)
     return cells if cells.dtype == pl.String else pl.Series(dtype=pl.String)
 
 
