@@ -114,6 +114,14 @@ def test_the_defaults_are_the_librarys_and_say_what_they_leave_out(client):
     assert "Left out: a protected trait." in page and "Left out: an id." in page
 
 
+def test_a_likely_code_for_missing_is_among_the_things_to_check(client):
+    rows = [f"{-999 if n % 10 == 0 else n % 7},{n % 7 + n % 3}\n" for n in range(40)]
+    file = upload(client, "x,y\n" + "".join(rows))
+    doubts = re.search(r'(?s)class="doubts">(.*?)</ul>', screen(client, file=file))[1]
+    assert ">Treat -999 as missing</button>" in doubts
+    assert "Over 36 rows" in screen(client, file=file, lists={"missing": {"-999": True}})
+
+
 def test_the_command_and_the_python_repeat_awkward_choices(client, command, tmp_path):
     rows = [
         f"{n};{'O’Neil' if n % 3 else 'it' + chr(39) + 's'};{n * n % 17},5" for n in range(1, 20)

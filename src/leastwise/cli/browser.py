@@ -9,7 +9,7 @@ from leastwise.cli.options import option
 
 
 def app(
-    file: Annotated[str | None, Argument(metavar="[FILE]", help="A table to start with.")] = None,
+    file: Annotated[str | None, Argument(metavar="FILE", help="A table to start with.")] = None,
     port: Annotated[
         int, Option(metavar="N", min=0, max=65535, help="The port; 0 takes any free one.")
     ] = 0,

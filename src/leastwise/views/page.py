@@ -98,7 +98,8 @@ class Estimator:
 
     def reply(self, typed: Mapping[str, str], along: str = "") -> Reply:
         fields = [each.holding(typed.get(each.name)) for each in self._starts]
-        boxes_first = [each.name for each in sorted(fields, key=lambda f: bool(f.options))]
+        drawable = [each for each in fields if each.name in self.shown.predictors]
+        boxes_first = [each.name for each in sorted(drawable, key=lambda f: bool(f.options))]
         along = along if along in boxes_first else next(iter(boxes_first), "")
         try:
             case = self.shown.predict(self.values(typed), self.level)

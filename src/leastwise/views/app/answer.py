@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 _MOST_SUSPECTS, _MOST_TERMS, _MOST_EFFECTS = 6, 200, 4
 _FIRST_CASES, _FIRST_COLUMNS = 5, 6
+# Notes that can mean a wrong answer, and so go with the checks.
+_DOUBTS = {"suspected_missing_code", "na_level", "many_rows_dropped", "sheet"}
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,8 @@ def in_numbers(shown: Disclosure, level: float) -> dict[str, Any]:
         "equation": summary.equation(fit),
         "coefficients": Section(cells=[header, *rows[:_MOST_TERMS]], remarks=remarks),
         "statistics": summary.statistics(fit),
-        "notes": shown.notes,
+        "notes": [note for note in shown.notes if note.code not in _DOUBTS],
+        "doubtful_notes": [note for note in shown.notes if note.code in _DOUBTS],
     }
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from leastwise.analysis.remedies import Remedy
 from leastwise.design.expressions import in_quotes
+from leastwise.design.pay_names import trait
 from leastwise.design.specify import default_columns
 from leastwise.design.terms import quoted
 from leastwise.errors import LeastwiseError
@@ -47,6 +48,8 @@ class Asking:
         # One that cannot be read is taken until it is unticked, so that its question is asked.
         faulty = [name for name, column in columns.items() if column.fault]
         target, usable, reasons = default_columns(self.sheet.table, target, [*taken, *faulty])
+        reasons |= {name: "a protected trait" for name in usable if trait(name, about_pay=False)}
+        reasons |= dict.fromkeys(taken, "chosen under More options")
         return target, usable + [name for name in faulty if name not in taken], reasons
 
     @property
