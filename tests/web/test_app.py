@@ -122,6 +122,12 @@ def test_a_likely_code_for_missing_is_among_the_things_to_check(client):
     assert "Over 36 rows" in screen(client, file=file, lists={"missing": {"-999": True}})
 
 
+def test_the_estimator_warns_of_a_typing_error_until_it_is_left_out(client):
+    state = {"file": "pay.csv", "view": "estimate"}
+    assert "1 likely typing error" in screen(client, **state)
+    assert "typing error" not in screen(client, **state, lists={"exclude": {"line 61": True}})
+
+
 def test_the_command_and_the_python_repeat_awkward_choices(client, command, tmp_path):
     rows = [
         f"{n};{'O’Neil' if n % 3 else 'it' + chr(39) + 's'};{n * n % 17},5" for n in range(1, 20)

@@ -54,14 +54,20 @@ class Column(
         return bool(self.unit) and not self.is_money
 
     def show(self, value: float) -> str:
-        """A value for people, which can be typed back: `$68,274`, `2,5 km`, `2021-08-13`."""
+        """A value for people, in the column's unit: `$68,274`, `12%`, `2021-08-13`."""
+        return self._shown(value, {})
+
+    def as_typed(self, value: float) -> str:
+        """As `show`, with the column's own decimal mark, so that it can be typed back."""
+        return self._shown(value, _DECIMAL_COMMA if self.decimal == "," else {})
+
+    def _shown(self, value: float, marks: dict[int, int]) -> str:
         if not math.isfinite(value):
             return "–" if math.isnan(value) else str(value)
         if self.kind == "date":
             return _show_date(value)
         if self.duration:
             return _show_duration(value)
-        marks = _DECIMAL_COMMA if self.decimal == "," else {}
         if self.unit == "%":
             return f"{_show_number(value * 100).translate(marks)}%"
         if not self.unit:

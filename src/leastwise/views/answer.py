@@ -18,13 +18,13 @@ def level_in_words(fit: Result, name: str, label: str) -> str:
     is_exact = value == (
         round(value, 2 * (value < 1000)) if column.is_money else float(f"{value:.4g}")
     )
-    return column.show(value) if is_exact else label
+    return column.as_typed(value) if is_exact else label
 
 
 def case_in_words(fit: Result, case: Case) -> str:
     """`Years = 12 and Department = Sales`."""
     column = fit.design.column
-    values = {name: column[name].show(value) for name, value in case.numbers.items()}
+    values = {name: column[name].as_typed(value) for name, value in case.numbers.items()}
     values |= {name: level_in_words(fit, name, label) for name, label in case.levels.items()}
     given = [f"{name} = {values[name]}" for name in [*fit.design.predictors, *fit.design.absorbed]]
     if case.weight is not None and fit.design.weights not in values:
@@ -38,12 +38,12 @@ def estimate_sentence(fit: Result, case: Case) -> str:
     what = f"median {response.name}" if fit.design.logged else response.name
     if estimand := fit.estimator.estimand:
         what = f"{estimand} of {response.name}"
-    return f"{opening} estimated {what} is {response.show(case.estimate)}."
+    return f"{opening} estimated {what} is {response.as_typed(case.estimate)}."
 
 
 def range_sentences(fit: Result, case: Case) -> list[str]:
     """The range for one new case, which is what people need, and then the mean's."""
-    show = fit.design.response.show
+    show = fit.design.response.as_typed
     if estimand := fit.estimator.estimand:
         sentences = [f"That is the {estimand} of many such cases, not a forecast for one."]
         if case.mean_lower is not None and case.mean_upper is not None:
@@ -89,7 +89,7 @@ def _extrapolation(fit: Result, case: Case, below_zero: bool) -> str:
         return ""
     reasons = []
     for name, (low, high) in fit.ranges.items():
-        show, value = fit.design.column[name].show, case.numbers[name]
+        show, value = fit.design.column[name].as_typed, case.numbers[name]
         if not low <= value <= high:
             reasons.append(
                 f"{name} = {show(value)} lies outside the data ({show(low)} to {show(high)})"
@@ -139,7 +139,7 @@ def quality_sentence(fit: Result, miss: float | None = None) -> str:
 def case_answer(fit: Result, case: Case) -> dict[str, Any]:
     """All that the report and the page say about one case."""
     return {
-        "headline": fit.design.response.show(case.estimate),
+        "headline": fit.design.response.as_typed(case.estimate),
         "sentence": estimate_sentence(fit, case),
         "ranges": range_sentences(fit, case),
         "caution": caution(fit, case),

@@ -105,7 +105,7 @@ def _brief(value: float, column: Column, size: float) -> str:
         value, size = 100 * value, 100 * size
     scales = [(1e15, 1, ""), (1e12, 1e12, "T"), (1e9, 1e9, "B"), (1e6, 1e6, "M"), (1e4, 1e3, "k")]
     unit, letter = next(((u, t) for least, u, t in scales if size >= least and value), (1, ""))
-    return f"{value / unit:.10g}{letter}".replace(".", column.decimal or ".").replace("-", "−")
+    return f"{value / unit:.10g}{letter}".replace("-", "−")
 
 
 @dataclass(frozen=True)

@@ -121,7 +121,7 @@ class Estimator:
         return ""
 
     def _answer(self, case: Case) -> dict[str, Any]:
-        show, span = self.shown.fit.design.response.show, ""
+        show, span = self.shown.fit.design.response.as_typed, ""
         if case.lower is not None and case.upper:
             span = f"{100 * self.level:g}% range: {show(case.lower)} to {show(case.upper)}"
         return answer.case_answer(self.shown.fit, case) | {"span": span}

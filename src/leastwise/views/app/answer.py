@@ -89,6 +89,14 @@ def suspects(rows: UnusualRows | None) -> dict[str, Any]:
     }
 
 
+def of_typing_errors(rows: UnusualRows | None) -> str:
+    """For someone about to rely on an estimate; empty if there are none."""
+    if not (rows and rows.typing_errors):
+        return ""
+    errors = counted(len(rows.typing_errors), "likely typing error")
+    return f"The model's rows include {errors}, so these estimates may be well off."
+
+
 def _suspect(rows: UnusualRows, row: UnusualRow) -> Suspect:
     """It is left out by its line, since several rows may share an id."""
     show, line = rows.target.show, f"line {row.line}"

@@ -75,6 +75,7 @@ class Screens:
     def _estimate(self, asking: Asking) -> Parts:
         state, estimator = asking.state, asking.fitted.estimator
         yield {"estimator": estimator, "reply": estimator.reply(state.case, state.along)}
+        yield {"wary": answer.of_typing_errors(asking.fitted.suspects)}
         if state.listed.file:
             yield {"list_name": (upload := self._uploads[state.listed.file]).name}
             yield {"listing": downloads.listed(asking.fitted, upload, state.listed.reading).digest}
