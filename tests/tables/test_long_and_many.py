@@ -158,3 +158,9 @@ def test_groups_in_a_file_that_changes_between_passes_are_refused(file, monkeypa
     monkeypatch.setattr(Table, "blocks", then_changed)
     with pytest.raises(LeastwiseError, match="not the rows"):
         lw.fit_by(path, "y ~ x", by="g", se="HC3")
+
+
+def test_both_decimal_marks_below_the_sample_are_refused(read, file):
+    with pytest.raises(LeastwiseError) as caught:
+        read(file(LONG.replace(",", ";") + "a;2,5;1\na;2.5;1\n"))
+    assert caught.value.problem.code == "mixed_decimal_marks"

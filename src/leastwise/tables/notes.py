@@ -140,6 +140,5 @@ def _reading(column: Column, cleaning: CleaningLog) -> str:
         return "durations (counted in days)"
     if column.unit:
         return f"amounts in {column.unit}"
-    later = ("comma", column.name, ""), ("late mark", column.name, ",")
-    has_comma = column.decimal == "," or any(event in cleaning.events for event in later)
+    has_comma = column.decimal == "," or "," in cleaning.details("late mark", column.name)
     return "numbers with a decimal comma" * has_comma

@@ -229,7 +229,7 @@ class Table:
             if code := usable.hidden_code(values, (extremes or {}).get(column.name, edges), whole):
                 suspects[column.name] = code
         own = self._first.source.notes([self.resolve(column.name) for column in columns])
-        return reading_notes(cleaning, columns, suspects) + own
+        return reading_notes(cleaning, [*map(self.settled, columns)], suspects) + own
 
     def _numbers(self, column: Column) -> Iterator[NDArray[Any]]:
         return (block.numbers[column.name] for block in self.blocks([column]))

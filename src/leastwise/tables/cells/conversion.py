@@ -66,7 +66,6 @@ class Converter:
         #: The column's, or else the first currency met.
         self._unit = column.unit
         self._lost_percent = like is not None and like.unit == "%" != column.unit
-        self._new_comma = like is not None and column.decimal == "," != like.decimal
         self._takes_serials = column.kind == "date" and not typed and is_called_date(column.name)
         #: What reading the latest cell took, as events without their column.
         self._remarks: list[tuple[str, str]] = []
@@ -95,8 +94,6 @@ class Converter:
             events["unit", self.column.name, ""] = not self.typed
         if self._unit == "%" or (self._unit and not self.column.needs_unit):
             events["unit", self.column.name, self._unit] = 1
-        if self._new_comma:
-            events["comma", self.column.name, ""] = 1
         return values, CleaningLog(+events if events else events)
 
     def _require_fractions(self, values: NDArray[Any], origin: Origin) -> None:
