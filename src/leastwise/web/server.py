@@ -39,7 +39,8 @@ def serve(
 
 
 def run_until_interrupted(app: FastAPI, listener: socket.socket) -> None:
-    server = uvicorn.Server(uvicorn.Config(app, log_level="warning", server_header=False))
+    config = uvicorn.Config(app, log_level="warning", server_header=False, lifespan="off")
+    server = uvicorn.Server(config)
     with suppress(KeyboardInterrupt):
         _run(server, listener)
 
