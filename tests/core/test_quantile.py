@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.optimize import linprog
 
 from leastwise.core.quantile import search
-from leastwise.core.quantile.points import Axes, Points, check_loss, uniform
+from leastwise.core.quantile.points import Axes, Observations, check_loss, uniform
 from leastwise.core.quantile.simplex import solve_directly
 
 TARGETS = {
@@ -25,17 +25,19 @@ def problem(X, y, weights=None):
     terms = np.vstack([np.ones(len(y)), X.T])
     axes = Axes(np.linalg.inv(np.linalg.cholesky(terms * weights @ terms.T)))
     start = axes.matrix.T @ axes.matrix @ terms @ (weights * y)
-    return Points(np.vstack([terms, y, uniform(np.arange(len(y)))]), weights), axes, start
+    return Observations(np.vstack([terms, y, uniform(np.arange(len(y)))]), weights), axes, start
 
 
 def streamed(points, axes, start, quantile, block=4000):
     """The plane, and the rows that each pass kept."""
     finder, kept = search.Search(axes, quantile, len(points), start), []
     while finder.answer is None:
-        sieve = finder.sieve
-        sifted = sieve.merge([sieve(points.run(at, block)) for at in range(0, len(points), block)])
-        kept.append(len(sifted.near))
-        finder.advance(sifted)
+        reducer = finder.reducer
+        reduced = reducer.merge(
+            [reducer(points.run(at, block)) for at in range(0, len(points), block)]
+        )
+        kept.append(len(reduced.near))
+        finder.advance(reduced)
     return finder.answer, kept
 
 

@@ -43,7 +43,7 @@ _DEFAULTS = ("default_target", "left_out_for_pay", "columns_left_out")
 
 
 @dataclass(frozen=True)
-class Difference:
+class GroupDifference:
     """A group against the reference, in percent if the target is a log and otherwise in its units.
 
     `added` is the predictor that this step adds; None for the raw difference. `without_row` is the
@@ -65,7 +65,7 @@ class Gap:
     of: str
     against: str
     sizes: dict[str, int]
-    differences: list[Difference]
+    differences: list[GroupDifference]
     withheld: list[str]
     moving_row: str | None
     in_percent: bool
@@ -115,7 +115,7 @@ def gap(
     ]
     level = checked_level(level)
     differences = [
-        Difference(group.label, step.added, *step.figures(index, level, movers[index], at))
+        GroupDifference(group.label, step.added, *step.figures(index, level, movers[index], at))
         for index, group in enumerate(groups)
         if shown[index]
         for at, step in enumerate(steps)
@@ -291,7 +291,7 @@ def _withholding(held_back: list[str]) -> list[Problem]:
     return [Problem("withheld", message, Option("reveal", True), ".")] if held_back else []
 
 
-def _one_row(name: str, differences: list[Difference], reveal: bool) -> Problem:
+def _one_row(name: str, differences: list[GroupDifference], reveal: bool) -> Problem:
     """The figures with and without a row give its own by subtraction, so it is not named."""
     is_shown = any(each.without_row is not None for each in differences)
     found = f"One row{f', {name},' * reveal} moves the answer"

@@ -16,7 +16,7 @@ from leastwise.errors import LeastwiseError
 from leastwise.spec.declaring import Declaration, declarations
 from leastwise.spec.descent import GradientDescent
 from leastwise.spec.reading import ReadOptions
-from leastwise.spec.request import Method, Roles, Spec
+from leastwise.spec.request import ColumnRoles, Method, Spec
 
 if TYPE_CHECKING:
     from leastwise.engines.dataset import Dataset
@@ -63,7 +63,7 @@ class Reading(Declared):
 
 class Model(Declared):
     declared: ClassVar[list[Declaration]] = [
-        *declarations(Roles),
+        *declarations(ColumnRoles),
         *declarations(Method),
         *declarations(GradientDescent),
         *(each for each in declarations(Spec) if each.name == "scheduler"),

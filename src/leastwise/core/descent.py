@@ -14,7 +14,7 @@ _DISTANCE_SOUGHT = 1e-11
 
 
 @dataclass(frozen=True, eq=False)
-class Path:
+class Trajectory:
     """Coefficients (with the intercept's place first) at each recorded step."""
 
     steps: Array
@@ -32,7 +32,7 @@ def largest_curvature(gram: Gram) -> float:
     return float(np.linalg.eigvalsh(gram.matrix.hi[first:-1, first:-1])[-1])
 
 
-def textbook(gram: Gram, start: Array, step: float, iterations: int) -> Path:
+def textbook(gram: Gram, start: Array, step: float, iterations: int) -> Trajectory:
     """The iterates of β ← β − step·ZᵀW(Zβ − y).
 
     That is an affine map, so composing it with itself doubles the steps known each time. Maps are
@@ -53,7 +53,7 @@ def textbook(gram: Gram, start: Array, step: float, iterations: int) -> Path:
     if left_over := iterations % stride:
         last = states[:, -1] + _repeated(one_step, left_over) @ states[:, -1]
         steps, states = np.append(steps, iterations), np.column_stack([states, last])
-    return Path(steps, states[:-1].T, step)
+    return Trajectory(steps, states[:-1].T, step)
 
 
 def _composed(first: Array, second: Array) -> Array:
@@ -69,7 +69,7 @@ def _repeated(change: Array, times: int) -> Array:
     return _composed(even, change) if times % 2 else even
 
 
-def automatic(gram: Gram, kept: Array, start: Array, most_steps: int) -> Path:
+def automatic(gram: Gram, kept: Array, start: Array, most_steps: int) -> Trajectory:
     """Nesterov's method on the centred, scaled columns that `kept` marks.
 
     It stops when the gradient over the smallest curvature, which bounds the distance to the
@@ -77,7 +77,7 @@ def automatic(gram: Gram, kept: Array, start: Array, most_steps: int) -> Path:
     """
     live = np.flatnonzero(kept)
     if not live.size:
-        return Path(np.zeros(1, np.intp), np.zeros((1, gram.size)), 1.0)
+        return Trajectory(np.zeros(1, np.intp), np.zeros((1, gram.size)), 1.0)
     squares = gram.spread[np.ix_(live, live)]
     pull, means = gram.spread[live, -1], gram.means.hi
     position = start[live]
@@ -95,12 +95,12 @@ def automatic(gram: Gram, kept: Array, start: Array, most_steps: int) -> Path:
     if gram.intercept:
         coefficients[:, 0] += means[-1] - coefficients[:, 1:] @ means[1:-1]
     coefficients[0, live] = start[live]
-    return Path(scaled.steps, coefficients, scaled.rate)
+    return Trajectory(scaled.steps, coefficients, scaled.rate)
 
 
 def _accelerated(
     curvature: Array, pull: Array, position: Array, floor: float, most_steps: int
-) -> Path:
+) -> Trajectory:
     smallest, largest = np.linalg.eigvalsh(curvature)[[0, -1]]
     smallest = max(smallest, 2.0**-52 * largest)
     momentum = 1 - 2 / (np.sqrt(largest / smallest) + 1)
@@ -118,7 +118,7 @@ def _accelerated(
             positions.append(position)
         if arrived:
             break
-    return Path(np.array(steps), np.array(positions), float(1 / largest))
+    return Trajectory(np.array(steps), np.array(positions), float(1 / largest))
 
 
 def sums_of_squares(gram: Gram, coefficients: Array) -> Array:

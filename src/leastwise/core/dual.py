@@ -18,7 +18,7 @@ _WORST_CONDITION, _MOST_STEPS = 1e15, 30
 _NEAR = 0.99
 
 
-class Centred(NamedTuple):
+class CentredRows(NamedTuple):
     """Rows less `means`, times their weights' roots. `offsets` are their means now."""
 
     values: Array
@@ -45,19 +45,19 @@ class Centred(NamedTuple):
         return kernel, norm
 
 
-def centred(rows: FewRows, intercept: bool, only_if_far: bool = False) -> Centred:
+def centred(rows: FewRows, intercept: bool, only_if_far: bool = False) -> CentredRows:
     weights = np.ones(len(rows.values)) if rows.weights is None else rows.weights
     shares = weights / weights.sum() * intercept
     means = shares @ rows.values
     if only_if_far and rows.weights is None:
         squares = rows.squares()[0, 1:] / len(weights)
         if (means**2 <= _NEAR * squares).all():
-            return Centred(rows.values, np.zeros_like(means), means, np.sqrt(shares))
+            return CentredRows(rows.values, np.zeros_like(means), means, np.sqrt(shares))
     values = rows.values - means
     offsets = shares @ values
     if rows.weights is not None:
         values *= np.sqrt(weights)[:, None]
-    return Centred(values, means, offsets, np.sqrt(shares))
+    return CentredRows(values, means, offsets, np.sqrt(shares))
 
 
 def solve_dual(

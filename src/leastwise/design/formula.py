@@ -12,7 +12,7 @@ from leastwise.design.expressions import Chain, Expression, variables
 from leastwise.design.grammar import Node, function_of, is_bare, items, parse
 from leastwise.design.levels import LevelRule
 from leastwise.design.limits import MOST_TERMS
-from leastwise.design.meaning import CATEGORY_FUNCTIONS, Meaning
+from leastwise.design.meaning import CATEGORY_FUNCTIONS, Interpreter
 from leastwise.design.terms import (
     Category,
     Factor,
@@ -36,7 +36,7 @@ class Formula:
     def __init__(
         self, text: str, table: AnyTable, others: Callable[[Iterable[str]], list[str]]
     ) -> None:
-        self._read, self._table, self._others = Meaning(text, table), table, others
+        self._read, self._table, self._others = Interpreter(text, table), table, others
         self.intercept = True
         self._settings: dict[str, dict[str, Any]] = {}
         self._tree = parse(text)

@@ -54,7 +54,7 @@ class Summary:
 
 
 @dataclass(frozen=True)
-class Lesson:
+class LearningStep:
     """One pass's step. Fold it over the blocks that have `encoder.columns`, adding the results."""
 
     encoder: Encoder
@@ -80,7 +80,7 @@ class Lesson:
         return Summary(inputs.height, dropped, block.cleaning, parts)
 
 
-def learn(encoder: Encoder, fold: Callable[[Lesson], Summary], table: AnyTable) -> Design:
+def learn(encoder: Encoder, fold: Callable[[LearningStep], Summary], table: AnyTable) -> Design:
     """The encoder's design with nothing left to learn. `fold` must refuse a table of no rows."""
     design, under_way = encoder.design, dict[Use, Learner]()
     while design.has_to_learn:
@@ -111,7 +111,7 @@ def what_it_learns(design: Design) -> tuple[Problem, Problem]:
     return what, Problem("learns", f"write C({name}), which gives the same estimates")
 
 
-def _next_lesson(encoder: Encoder, under_way: Mapping[Use, Learner]) -> Lesson:
+def _next_lesson(encoder: Encoder, under_way: Mapping[Use, Learner]) -> LearningStep:
     design, fills = encoder.design, encoder.design.imputation
     means: tuple[str, ...] = ()
     if fills is not None and fills.means is None:
@@ -123,7 +123,7 @@ def _next_lesson(encoder: Encoder, under_way: Mapping[Use, Learner]) -> Lesson:
         if set(numeric_variables(use[1])).isdisjoint(means)
         and (learner := under_way.get(use) or use[0].learner())
     }
-    return Lesson(encoder, means, _summed(design), learners)
+    return LearningStep(encoder, means, _summed(design), learners)
 
 
 def _summed(design: Design) -> tuple[str, ...]:
@@ -151,7 +151,7 @@ def _with_bases(design: Design, learnt: Mapping[Use, Basis]) -> Design:
     return changed(design, target=target, terms=terms, offset=offset)
 
 
-def _with_means(design: Design, lesson: Lesson, summary: Summary) -> Design:
+def _with_means(design: Design, lesson: LearningStep, summary: Summary) -> Design:
     if design.imputation is None or design.imputation.means is not None:
         return design
     sums = {name: summary.parts["mean", name] for name in lesson.means}
@@ -163,7 +163,7 @@ def _with_means(design: Design, lesson: Lesson, summary: Summary) -> Design:
     return changed(design, imputation=changed(design.imputation, means=means))
 
 
-def _with_levels(design: Design, lesson: Lesson, summary: Summary, table: AnyTable) -> Design:
+def _with_levels(design: Design, lesson: LearningStep, summary: Summary, table: AnyTable) -> Design:
     rules = dict(design.rule)
     for name in lesson.levels:
         ranks, counts = declared_ranks(table, design.column[name]), summary.parts["levels", name]

@@ -57,7 +57,7 @@ class Schema(Protocol):
 
 
 @dataclass(frozen=True)
-class Meaning(Syntax):
+class Interpreter(Syntax):
     table: Schema
     #: A model's own rows have no blanks, so only a choice of rows can ask about them.
     chooses_rows: bool = False

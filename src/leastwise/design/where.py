@@ -100,9 +100,9 @@ def where_from(table: Schema, text: object) -> Where | None:
             "Give the condition as text, as in ", Option("where", "Years >= 1"), "."
         )
     from leastwise.design.grammar import parse
-    from leastwise.design.meaning import Meaning
+    from leastwise.design.meaning import Interpreter
 
-    read, (node,) = Meaning(text, table, chooses_rows=True), parse(text, "condition").children
+    read, (node,) = Interpreter(text, table, chooses_rows=True), parse(text, "condition").children
     condition = read.condition(node)
     if any(isinstance(each, Applied) and each.basis.learner() for each in walk(condition)):
         raise read.error(node, "A condition cannot learn a mean from the rows. Give the number.")

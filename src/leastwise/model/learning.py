@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from leastwise.design.learning import Lesson, Summary, learn, what_it_learns
+from leastwise.design.learning import LearningStep, Summary, learn, what_it_learns
 from leastwise.design.rows import Encoder
 from leastwise.design.terms import Design
 from leastwise.engines.dataset import Dataset, Request
@@ -31,7 +31,7 @@ def learnt(dataset: Dataset, encoder: Encoder, check: Callable[[Summary], None])
             code="read_once",
         )
 
-    def fold(lesson: Lesson) -> Summary:
+    def fold(lesson: LearningStep) -> Summary:
         summary = dataset.fold(Request(encoder.columns, encoder.selection.keep), lesson)
         check(summary)
         return summary

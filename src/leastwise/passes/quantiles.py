@@ -11,14 +11,14 @@ import numpy as np
 from leastwise.core.dd import Array
 from leastwise.core.quantile.points import (
     Axes,
+    Observations,
     Plane,
-    Points,
     lengths,
     too_nearly_dependent,
     uniform,
 )
+from leastwise.core.quantile.reduction import Reduced, Reducer
 from leastwise.core.quantile.search import Search
-from leastwise.core.quantile.sieve import Sieve, Sifted
 from leastwise.core.solution import Solution
 from leastwise.core.threads import one_blas_thread
 from leastwise.design.rows import Rows
@@ -61,12 +61,14 @@ class Terms:
         shifted: Array = np.concatenate([first[None], matrix[1:]])[self.kept]
         return shifted
 
-    def points(self, rows: Rows) -> Iterator[Points]:
+    def points(self, rows: Rows) -> Iterator[Observations]:
         """In runs that fit in cache."""
         nudges = _nudges(rows)
         weights = np.ones(len(nudges)) if rows.weights is None else rows.weights
         for run, tile, image in self._image.chunks(rows):
-            yield Points(np.vstack([image, tile[-1] - self.shifts[-1], nudges[run]]), weights[run])
+            yield Observations(
+                np.vstack([image, tile[-1] - self.shifts[-1], nudges[run]]), weights[run]
+            )
 
     def solution(self, fit: Estimate, plane: Plane) -> Solution:
         coefficients = np.zeros(len(self.near.kept))
@@ -90,42 +92,46 @@ def _nudges(rows: Rows) -> Array:
 
 
 @dataclass(frozen=True)
-class _Sifting:
+class _Reducing:
     terms: Terms
-    sieves: Sequence[Sieve]
+    reducers: Sequence[Reducer]
 
-    def __call__(self, scored: Scored) -> list[Sifted]:
+    def __call__(self, scored: Scored) -> list[Reduced]:
         rows = scored.rows
-        if all(sieve.floor for sieve in self.sieves):
+        if all(reducer.floor for reducer in self.reducers):
             nudges = _nudges(rows)
-            hopeful = [sieve.may_keep(nudges, scored.weights) for sieve in self.sieves]
+            hopeful = [reducer.may_keep(nudges, scored.weights) for reducer in self.reducers]
             rows = rows.take(np.flatnonzero(np.any(hopeful, axis=0)))
-        nothing = Points(np.empty((len(self.terms.kept) + 2, 0)), np.empty(0))
+        nothing = Observations(np.empty((len(self.terms.kept) + 2, 0)), np.empty(0))
         runs = list(map(self.sift, self.terms.points(rows))) or [self.sift(nothing)]
         return self.merge(*runs)
 
-    def sift(self, points: Points) -> list[Sifted]:
+    def sift(self, points: Observations) -> list[Reduced]:
         sizes = lengths(self.terms.axes.coordinates(points))
         return [
-            sieve(points, sizes)
-            if sieve.axes is self.terms.axes
-            else sieve(Points(points.values[[0, -2, -1]], points.weights), np.ones(len(points)))
-            for sieve in self.sieves
+            reducer(points, sizes)
+            if reducer.axes is self.terms.axes
+            else reducer(
+                Observations(points.values[[0, -2, -1]], points.weights), np.ones(len(points))
+            )
+            for reducer in self.reducers
         ]
 
-    def merge(self, *shares: list[Sifted]) -> list[Sifted]:
-        return [sieve.merge(parts) for sieve, *parts in zip(self.sieves, *shares, strict=True)]
+    def merge(self, *shares: list[Reduced]) -> list[Reduced]:
+        return [
+            reducer.merge(parts) for reducer, *parts in zip(self.reducers, *shares, strict=True)
+        ]
 
 
 def planes(
-    fit: Estimate, terms: Terms, searches: Sequence[Search], extra: Points | None = None
+    fit: Estimate, terms: Terms, searches: Sequence[Search], extra: Observations | None = None
 ) -> Question[list[Plane]]:
     """Each search's answer, on the fit's rows and any `extra` ones."""
     while going := [search for search in searches if search.answer is None]:
-        work = _Sifting(terms, [search.sieve for search in going])
+        work = _Reducing(terms, [search.reducer for search in going])
         shares = yield from Step(fit, work, work.merge)
         shares = shares if extra is None else work.merge(shares, work.sift(extra))
         with one_blas_thread():
-            for search, sifted in zip(going, shares, strict=True):
-                search.advance(sifted)
+            for search, reduced in zip(going, shares, strict=True):
+                search.advance(reduced)
     return [search.answer for search in searches if search.answer is not None]

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from leastwise.core.dd import Array
 from leastwise.ranges.doubts import doubted
 from leastwise.ranges.ratios import PROBABILITIES, grid_of, quantiles
-from leastwise.ranges.sizes import Cases, Inputs, Sizes, fit_sizes, floats
+from leastwise.ranges.sizes import Cases, SizeColumns, Sizes, fit_sizes, floats
 
 #: Fewer rows cannot show that the textbook range is wrong, or improve on it.
 FEWEST_ROWS = 50
@@ -75,7 +75,7 @@ def calibrate(cases: Cases, residuals: Array, sigma: float | None) -> Calibratio
     centres = cases.numbers.mean(axis=1)
     if not (usual := _without_strays(np.abs(residuals))).all():
         cases, residuals = cases.take(usual), residuals[usual]
-    inputs = Inputs(cases)
+    inputs = SizeColumns(cases)
     sizes, left_out = fit_sizes(inputs, residuals if usual.all() else _unbent(inputs, residuals))
     ratios = grid_of(residuals * np.exp(-left_out))
     spread = float(np.sqrt(np.mean(residuals**2)))
@@ -83,7 +83,7 @@ def calibrate(cases: Cases, residuals: Array, sigma: float | None) -> Calibratio
     return Calibration(sizes.about(centres), floats(ratios), spread, len(residuals))
 
 
-def _unbent(inputs: Inputs, residuals: Array) -> Array:
+def _unbent(inputs: SizeColumns, residuals: Array) -> Array:
     """Without the pull of the strays on the fit, which would pass for a pattern in the spread.
 
     Only the sizes are spared it. The ratios keep it, since new cases meet the same bent estimates.

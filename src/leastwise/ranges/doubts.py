@@ -9,7 +9,7 @@ from statistics import NormalDist
 import numpy as np
 
 from leastwise.core.dd import Array
-from leastwise.ranges.sizes import Cases, Inputs
+from leastwise.ranges.sizes import Cases, SizeColumns
 
 _ONE_SIDED, _TWO_SIDED = 2.3, 2.6
 _BEYOND_CHANCE = 3.5
@@ -44,7 +44,7 @@ def _spread_scores(cases: Cases, sizes: Array) -> list[float]:
     """
     if cases.numbers.size > _AMPLE_CELLS and len(sizes) > _AMPLE_ROWS:
         cases, sizes = cases.take(slice(None, None, 2)), sizes[::2]
-    inputs = Inputs(cases, _FEWEST_OF_A_LEVEL)
+    inputs = SizeColumns(cases, _FEWEST_OF_A_LEVEL)
     pulls, slack = inputs.matrix @ (sizes / (sizes.std() or 1.0)), 1e-9 * len(sizes)
     scores = []
     for used in (slice(2), slice(None)):

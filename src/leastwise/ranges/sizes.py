@@ -77,7 +77,7 @@ class Sizes(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return np.asarray(np.clip(logs, *self.limits, out=logs))
 
 
-class Inputs:
+class SizeColumns:
     """A sample's cases as the size model's columns, one to a row of `matrix`.
 
     They are the estimate's three, the numbers that vary, and the commonest levels.
@@ -153,7 +153,7 @@ def _commonest_levels(levels: Mapping[str, Keys], fewest: int) -> list[tuple[str
     return [(name, code) for _, name, _, code in sorted(counted)[:_MOST_LEVELS]]
 
 
-def fit_sizes(inputs: Inputs, residuals: Array) -> tuple[Sizes, Array]:
+def fit_sizes(inputs: SizeColumns, residuals: Array) -> tuple[Sizes, Array]:
     """The size model, and each row's log size as if that row had been left out.
 
     With a log link, Fisher scoring has the same matrix at every step, so one eigendecomposition

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn import linear_model
 
 from leastwise.core.dd import Array
-from leastwise.core.quantile.points import Points, uniform
+from leastwise.core.quantile.points import Observations, uniform
 from leastwise.core.solve import solve
 from leastwise.estimators.base import Evidence
 from leastwise.passes.estimate import Estimate
@@ -44,7 +44,7 @@ class QuantileRegressor(Exact, linear_model.QuantileRegressor):  # type: ignore[
         return terms.solution(fit, plane).coefficients
 
 
-def _penalty_rows(fit: Estimate, terms: Terms, alpha: float, quantile: float) -> Points:
+def _penalty_rows(fit: Estimate, terms: Terms, alpha: float, quantile: float) -> Observations:
     """Rows whose check loss is the L1 penalty, but for a constant.
 
     A row for each slope β costs |β| − (2τ − 1)·β. One more, too high for any plane with a lesser
@@ -57,4 +57,4 @@ def _penalty_rows(fit: Estimate, terms: Terms, alpha: float, quantile: float) ->
     values[:-2, -1], values[-2, -1] = (1 - 2 * quantile) * is_slope, height
     values[-1] = uniform(-2 - np.arange(values.shape[1]))
     weights = np.append(np.full(is_slope.sum(), 2.0), 1 / quantile)
-    return Points(values, alpha * terms.weight * weights)
+    return Observations(values, alpha * terms.weight * weights)

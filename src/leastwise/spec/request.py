@@ -41,7 +41,7 @@ class Method:
 
 
 @dataclass(frozen=True)
-class Roles:
+class ColumnRoles:
     """The part that each column plays, and which rows are wanted."""
 
     formula: str | None = option(None, 'As in "Salary ~ Years".', "FORMULA")
@@ -63,7 +63,7 @@ class Roles:
 
 
 @dataclass(frozen=True)
-class Spec(ReadOptions, Method, Roles):
+class Spec(ReadOptions, Method, ColumnRoles):
     """All of `fit`'s options. It is plain data, unless `scheduler` is a live Dask client."""
 
     _: KW_ONLY

@@ -64,7 +64,7 @@ class Reply:
     error: str = ""
 
 
-class Estimator:
+class EstimatorForm:
     """`points` are rows to draw behind the case, where there are any."""
 
     def __init__(self, shown: Disclosure, level: float, points: Points | None = None) -> None:

@@ -15,7 +15,7 @@ from leastwise.errors import LeastwiseError
 from leastwise.spec.values import checked_level
 from leastwise.views import html
 from leastwise.views.answer import case_answer
-from leastwise.views.page import Estimator
+from leastwise.views.page import EstimatorForm
 from leastwise.web import guards
 from leastwise.web.guards import LOOPBACK, Refused, as_json, as_text
 
@@ -46,7 +46,7 @@ def create_app(
     cannot reach the model by pointing its own name at this machine.
     """
     shown, level = Disclosure(result_of(fit), reveal), checked_level(level)
-    estimator = Estimator(shown, level)
+    estimator = EstimatorForm(shown, level)
 
     def screen(state: _State, model: str) -> str:
         reply = estimator.reply(state.case, state.along) if state.model == model else None

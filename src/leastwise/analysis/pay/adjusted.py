@@ -12,8 +12,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import exprel
 
-from leastwise.analysis.pay.gaps import Sample
-from leastwise.analysis.pay.model import Fitted, PayModel
+from leastwise.analysis.pay.gaps import Amounts
+from leastwise.analysis.pay.model import PayFit, PayModel
 from leastwise.core.centred import Centred
 from leastwise.core.dd import Array
 from leastwise.core.distributions import defined
@@ -40,7 +40,7 @@ class Adjusted:
     explained: list[Explained]
 
 
-def like_for_like(model: PayModel, sample: Sample, rows: Array) -> Adjusted | None:
+def like_for_like(model: PayModel, sample: Amounts, rows: Array) -> Adjusted | None:
     """None if no women and men are alike. Errors are HC3: spread differs from grade to grade."""
     rows = rows & (sample.women | sample.men)
     fitted = model.fit(sample.amounts, rows, sample.women, se="HC3") if model.predictors else None
@@ -52,7 +52,7 @@ def like_for_like(model: PayModel, sample: Sample, rows: Array) -> Adjusted | No
     return Adjusted(percent + 0.0, defined(lower), defined(upper), women, men, explained)
 
 
-def _explained(fitted: Fitted, unexplained: float) -> list[Explained]:
+def _explained(fitted: PayFit, unexplained: float) -> list[Explained]:
     """Largest first."""
     fit, names = fitted.fit, [each.name for each in fitted.predictors]
     if not names:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from leastwise.analysis.pay.sheet import Field
+from leastwise.analysis.pay.sheet import SheetColumn
 from leastwise.core.dd import Array
 from leastwise.core.groups import sorted_runs
 
@@ -16,7 +16,7 @@ _NUMBERED = re.compile(r"(\D*)(\d{1,9}(?:\.\d{1,9})?)(\D*)")
 
 
 @dataclass(frozen=True)
-class Band:
+class PayBand:
     """The quartiles are those of Excel's QUARTILE.INC."""
 
     grade: str
@@ -28,12 +28,12 @@ class Band:
     highest: float
 
 
-def band(grade: str, pay: Array) -> Band:
+def band(grade: str, pay: Array) -> PayBand:
     known = pay[~np.isnan(pay)]
-    return Band(grade, len(known), *np.quantile(known, [0, 0.25, 0.5, 0.75, 1]).tolist())
+    return PayBand(grade, len(known), *np.quantile(known, [0, 0.25, 0.5, 0.75, 1]).tolist())
 
 
-def members(grade: Field, pay: Array, declared: Sequence[str]) -> dict[str, Array]:
+def members(grade: SheetColumn, pay: Array, declared: Sequence[str]) -> dict[str, Array]:
     """The rows of each grade in which anyone's pay is known, from the lowest grade up.
 
     The order is the source's own, or that of the grades' numbers, or else that of median pay.

@@ -11,10 +11,10 @@ from dataclasses import replace
 import numpy as np
 
 from leastwise.analysis.pay import footing
-from leastwise.analysis.pay.gaps import Sample
-from leastwise.analysis.pay.model import PayModel, Predictor
+from leastwise.analysis.pay.gaps import Amounts
+from leastwise.analysis.pay.model import FairReason, PayModel
 from leastwise.analysis.pay.predictors import MOST_GROUPS
-from leastwise.analysis.pay.sheet import Field
+from leastwise.analysis.pay.sheet import SheetColumn
 from leastwise.core.dd import Array
 from leastwise.spec.review import ACTUAL
 
@@ -26,7 +26,7 @@ _FEWEST_DF = 10
 _MOST_CODES, _FEWEST_PEOPLE, _AGREEMENT = 4, 20, 0.97
 
 
-def is_working_time(field: Field, model: PayModel, pay: Array) -> bool:
+def is_working_time(field: SheetColumn, model: PayModel, pay: Array) -> bool:
     """Whether it is shares, percentages or a week's hours, with which pay falls in step."""
     if field.column.kind != "number" or not (field.values[field.known] > 0).all():
         return False
@@ -40,7 +40,7 @@ def is_working_time(field: Field, model: PayModel, pay: Array) -> bool:
 
 
 def stand_ins(
-    unknown: Sequence[Predictor], model: PayModel, pay: Sample, time: Field | None
+    unknown: Sequence[FairReason], model: PayModel, pay: Amounts, time: SheetColumn | None
 ) -> dict[str, str]:
     """Why each of the `unknown` that is gender or pay in disguise is left out."""
     reasons = {each.name: "stands in for gender" for each in unknown if _is_gender(each, pay)}
@@ -51,7 +51,7 @@ def stand_ins(
     if time is not None and (is_given := time.values > 0).any():
         # Whether pay is as paid or for full time, this takes the hours out of it.
         logs = np.log(np.where(is_given, time.values, np.nan))
-        hours = Predictor(time.name, logs, False, np.zeros(len(logs), bool))
+        hours = FairReason(time.name, logs, False, np.zeros(len(logs), bool))
         model = replace(model, predictors=[*model.predictors, hours])
     rows = model.comparable(pay.amounts)
     if (fitted := model.fit(pay.amounts, rows)) is None:
@@ -61,7 +61,7 @@ def stand_ins(
     return reasons | {each.name: FOLLOWS_PAY for each in derived}
 
 
-def _is_gender(predictor: Predictor, sample: Sample) -> bool:
+def _is_gender(predictor: FairReason, sample: Amounts) -> bool:
     """Whether its few values tell women from men, and not merely as most people are men."""
     rows = ~np.isnan(predictor.values) & (sample.women | sample.men)
     if predictor.distinct > _MOST_CODES or rows.sum() < _FEWEST_PEOPLE:
@@ -73,7 +73,7 @@ def _is_gender(predictor: Predictor, sample: Sample) -> bool:
     return all(right >= _AGREEMENT * count > 0 for right, count in pairs)
 
 
-def _explained(predictor: Predictor, model: PayModel, pay: Array, rows: Array) -> float:
+def _explained(predictor: FairReason, model: PayModel, pay: Array, rows: Array) -> float:
     """The share of what `model` leaves unexplained that the predictor accounts for."""
     rows = rows & ~np.isnan(predictor.values) & ~predictor.rare
     if predictor.is_group and predictor.distinct > MOST_GROUPS:

@@ -9,7 +9,7 @@ import numpy as np
 from leastwise.analysis.pay import names
 from leastwise.analysis.pay.model import PayModel, is_mistyped
 from leastwise.analysis.pay.predictors import marks_part_time
-from leastwise.analysis.pay.sheet import Field, Sheet
+from leastwise.analysis.pay.sheet import Sheet, SheetColumn
 from leastwise.analysis.pay.shortlist import question
 from leastwise.core.dd import Array
 from leastwise.design.pay_names import meaning
@@ -28,7 +28,7 @@ def is_hourly(pay: str) -> bool:
     return (says := meaning(pay)) is not None and says.which == "hourly"
 
 
-def full_time_of(field: Field) -> float:
+def full_time_of(field: SheetColumn) -> float:
     """1 for shares, 100 for percentages, and for hours the commonest of the longer weeks."""
     times = field.values[field.values > 0]
     if not len(times):
@@ -44,7 +44,7 @@ def full_time_of(field: Field) -> float:
     return float(longer[::-1][np.argmax(counts[::-1])])
 
 
-def shares_of(field: Field, full_time: float, ids: Sequence[str]) -> Array:
+def shares_of(field: SheetColumn, full_time: float, ids: Sequence[str]) -> Array:
     """Each person's working time as a share of full time; NaN for a blank or zero."""
     shares: Array = np.where(field.values > 0, field.values / full_time, np.nan)
     odd = np.flatnonzero((shares > _MOST_SHARE) | (shares < _LEAST_SHARE))
@@ -114,7 +114,7 @@ def unmeasured_part_time(sheet: Sheet, model: PayModel, pay: Array) -> Iterator[
             return
 
 
-def mixed_units(sheet: Sheet, pay: Field, named: Sequence[str]) -> Iterator[Problem]:
+def mixed_units(sheet: Sheet, pay: SheetColumn, named: Sequence[str]) -> Iterator[Problem]:
     """Amounts in several currencies, or by the hour and by the year, cannot be averaged."""
     for field in sheet.fields.values():
         if field.labels is None or len(field.labels) < 2 or field.name in named:
@@ -134,12 +134,12 @@ def mixed_units(sheet: Sheet, pay: Field, named: Sequence[str]) -> Iterator[Prob
         yield question(f"mixed_{kind}", asking, choices, field.name)
 
 
-def _median_ratio(field: Field, pay: Field) -> float:
+def _median_ratio(field: SheetColumn, pay: SheetColumn) -> float:
     amounts = (pay.values[(field.values == at) & (pay.values > 0)] for at in range(10))
     medians = [float(np.median(each)) for each in amounts if len(each)]
     return max(medians) / min(medians) if medians else 1.0
 
 
-def _only(field: Field, label: str) -> Option:
+def _only(field: SheetColumn, label: str) -> Option:
     mark = "" if field.column.kind != "text" else '"' if "'" in label else "'"
     return Option("where", f"{quoted(field.name)} == {mark}{label}{mark}")

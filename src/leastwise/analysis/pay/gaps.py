@@ -16,15 +16,15 @@ from leastwise.core.dd import Array
 THRESHOLD_PERCENT = 5
 
 
-class Sample(NamedTuple):
+class Amounts(NamedTuple):
     """Amounts for each row, of which NaN is unknown, and which rows are women and men."""
 
     amounts: Array
     women: Array
     men: Array
 
-    def take(self, rows: Array) -> Sample:
-        return Sample(self.amounts[rows], self.women[rows], self.men[rows])
+    def take(self, rows: Array) -> Amounts:
+        return Amounts(self.amounts[rows], self.women[rows], self.men[rows])
 
     def sides(self) -> tuple[Array, Array]:
         known = ~np.isnan(self.amounts)
@@ -32,7 +32,7 @@ class Sample(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Comparison:
+class SideBySide:
     """How many women and men have an amount, and their averages. None if a side has nobody."""
 
     women: int
@@ -55,7 +55,7 @@ class Quartile:
 
 
 @dataclass(frozen=True)
-class BonusGap(Comparison):
+class BonusGap(SideBySide):
     """Among those who were paid one, whose shares of all women and of all men are `..._paid`."""
 
     women_paid_percent: float | None
@@ -63,28 +63,28 @@ class BonusGap(Comparison):
 
 
 @dataclass(frozen=True)
-class GradeGap(Comparison):
+class GradeGap(SideBySide):
     """`typing_errors` counts those among its women and men, which its mean gap includes."""
 
     grade: str
     over_threshold: bool
     typing_errors: int
-    bonus: Comparison | None
+    bonus: SideBySide | None
 
 
-def compare(sample: Sample) -> Comparison:
+def compare(sample: Amounts) -> SideBySide:
     women, men = sample.sides()
     means = [float(np.mean(side)) if len(side) else None for side in (women, men)]
     middles = [float(np.median(side)) if len(side) else None for side in (women, men)]
     gaps = _gap(*means), _gap(*middles)
-    return Comparison(len(women), len(men), means[0], means[1], middles[0], middles[1], *gaps)
+    return SideBySide(len(women), len(men), means[0], means[1], middles[0], middles[1], *gaps)
 
 
 def _gap(women: float | None, men: float | None) -> float | None:
     return None if women is None or men is None else 100 * (men - women) / men
 
 
-def quartiles(sample: Sample) -> list[Quartile]:
+def quartiles(sample: Amounts) -> list[Quartile]:
     """From the lowest paid. Where equal pay spans a boundary, each side has the same mix."""
     women, men = sample.sides()
     _, rates, sizes = np.unique(np.append(women, men), return_inverse=True, return_counts=True)
@@ -98,7 +98,7 @@ def quartiles(sample: Sample) -> list[Quartile]:
     return [Quartile(n, share, 100 - share) for n, share in pairs]
 
 
-def bonus_gap(paid: Sample) -> BonusGap:
+def bonus_gap(paid: Amounts) -> BonusGap:
     """`paid` has NaN for those who had no bonus."""
     among = compare(paid)
     shares = (
@@ -108,7 +108,7 @@ def bonus_gap(paid: Sample) -> BonusGap:
     return BonusGap(*vars(among).values(), *shares)
 
 
-def grade_gap(grade: str, pay: Sample, bonus: Sample | None, mistyped: Array) -> GradeGap:
+def grade_gap(grade: str, pay: Amounts, bonus: Amounts | None, mistyped: Array) -> GradeGap:
     own = compare(pay)
     return GradeGap(
         **vars(own),

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from leastwise.analysis.outliers import FEWEST_DF
-from leastwise.analysis.pay.sheet import Field
+from leastwise.analysis.pay.sheet import SheetColumn
 from leastwise.analysis.unusual import unusual
 from leastwise.core.dd import Array
 from leastwise.inference.contrast import Contrast
@@ -28,7 +28,7 @@ _CURVE_FROM_ROWS, _CURVE_FROM_VALUES = 100, 8
 
 
 @dataclass(frozen=True, eq=False)
-class Predictor:
+class FairReason:
     """`values` are numbers or the codes of groups, NaN for a blank. `rare` rows are pooled."""
 
     name: str
@@ -37,14 +37,14 @@ class Predictor:
     rare: Array
 
     @staticmethod
-    def of(field: Field, is_group: bool, paid: Array) -> Predictor:
+    def of(field: SheetColumn, is_group: bool, paid: Array) -> FairReason:
         if not is_group:
-            return Predictor(field.name, field.values, False, np.zeros(len(paid), bool))
+            return FairReason(field.name, field.values, False, np.zeros(len(paid), bool))
         codes = field.groups.codes
         sizes = np.bincount(codes[field.known & paid], minlength=len(field.groups.labels) + 1)
         rare = field.known & (sizes[codes] < FEWEST_PEERS)
         pooled = np.where(rare, len(sizes), codes)
-        return Predictor(field.name, np.where(field.known, pooled, np.nan), True, rare)
+        return FairReason(field.name, np.where(field.known, pooled, np.nan), True, rare)
 
     @cached_property
     def distinct(self) -> int:
@@ -71,12 +71,12 @@ class Estimates(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Fitted:
+class PayFit:
     """A fit on the sheet's `rows`, with a term for each of `predictors` and then any extra one."""
 
     fit: Result
     rows: Array
-    predictors: list[Predictor]
+    predictors: list[FairReason]
     data: dict[str, Array]
 
     def estimates(self, rows: Array) -> Estimates:
@@ -110,8 +110,8 @@ class Fitted:
 class PayModel:
     """`job` is the grade or title: someone with too few peers in it is compared with nobody."""
 
-    predictors: Sequence[Predictor]
-    job: Predictor | None
+    predictors: Sequence[FairReason]
+    job: FairReason | None
 
     def comparable(self, pay: Array) -> Array:
         rows = ~np.isnan(pay)
@@ -122,7 +122,7 @@ class PayModel:
 
     def fit(
         self, pay: Array, rows: Array, extra: Array | None = None, se: str | None = None
-    ) -> Fitted | None:
+    ) -> PayFit | None:
         """None if there are too few rows, or `extra` does not vary."""
         if not rows.any() or (extra is not None and extra[rows].min() == extra[rows].max()):
             return None
@@ -134,7 +134,7 @@ class PayModel:
         terms = [each.term(alias) for alias, each in zip(data, varied, strict=True)]
         data |= {"y": np.log(pay)} | ({} if extra is None else {"extra": extra.astype(float)})
         formula = " + ".join(["y ~ 1", *terms, *["extra"] * (extra is not None)])
-        return Fitted(
+        return PayFit(
             run(_only(data, rows), Spec(formula, se=se, ranges="textbook")), rows, varied, data
         )
 

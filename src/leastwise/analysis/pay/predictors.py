@@ -6,8 +6,8 @@ import numpy as np
 
 from leastwise.analysis.genders import speaks_of_gender
 from leastwise.analysis.pay import names
-from leastwise.analysis.pay.model import PayModel, Predictor
-from leastwise.analysis.pay.sheet import Field
+from leastwise.analysis.pay.model import FairReason, PayModel
+from leastwise.analysis.pay.sheet import SheetColumn
 from leastwise.core.dd import Array
 from leastwise.design.pay_names import trait
 from leastwise.errors import LeastwiseError, Option
@@ -21,7 +21,7 @@ _LEFT = "terminated inactive left leaver resigned retired former exited ausgetre
 _PART_TIME = {"part time", "part-time", "parttime", "teilzeit", "temps partiel", "deeltijd"}
 
 
-def leavers(field: Field) -> Array:
+def leavers(field: SheetColumn) -> Array:
     """The rows that this column marks as having left."""
     if field.column.kind == "date":
         return field.known & names.is_of_leaving(field.name)
@@ -31,12 +31,12 @@ def leavers(field: Field) -> Array:
     return field.groups.among(labels) if labels else np.zeros(len(field.values), bool)
 
 
-def marks_part_time(field: Field) -> bool:
+def marks_part_time(field: SheetColumn) -> bool:
     values = set(map(normalised, field.labels or ()))
     return bool(values & _PART_TIME) or {"pt", "ft"} <= values  # PT alone may be Portugal.
 
 
-def unfair(field: Field, pay: Array) -> str | None:
+def unfair(field: SheetColumn, pay: Array) -> str | None:
     """Why a column's values rule it out."""
     if trait(field.name) or speaks_of_gender(field.labels or ()):
         return "stands in for gender"
@@ -51,7 +51,7 @@ def unfair(field: Field, pay: Array) -> str | None:
     return "also pay" if field.column.kind == "number" and _is_share_of(field, pay) else None
 
 
-def _is_share_of(field: Field, pay: Array) -> bool:
+def _is_share_of(field: SheetColumn, pay: Array) -> bool:
     """Whether it is nearly a fixed multiple of pay, as a monthly figure or a pension is."""
     rows = (field.values > 0) & (pay > 0)
     if rows.sum() < max(10, len(pay) / 2):
@@ -64,12 +64,12 @@ def _spread(values: Array) -> float:
     return float(np.ptp(np.quantile(values, [0.1, 0.9])))
 
 
-def as_predictor(field: Field, paid: Array, is_grade: bool = False) -> Predictor:
+def as_predictor(field: SheetColumn, paid: Array, is_grade: bool = False) -> FairReason:
     is_code = field.column.kind == "number" and names.is_group(field.name)
-    return Predictor.of(field, is_grade or is_code or field.labels is not None, paid)
+    return FairReason.of(field, is_grade or is_code or field.labels is not None, paid)
 
 
-def stands_for_grade(field: Field, paid: Array) -> bool:
+def stands_for_grade(field: SheetColumn, paid: Array) -> bool:
     """Whether it is a job title that most people share with others."""
     if not names.is_job(field.name) or field.column.kind == "date":
         return False
@@ -79,8 +79,8 @@ def stands_for_grade(field: Field, paid: Array) -> bool:
 
 
 def trimmed(
-    job: Predictor | None, chosen: list[Predictor], pay: Array
-) -> tuple[list[Predictor], dict[str, str]]:
+    job: FairReason | None, chosen: list[FairReason], pay: Array
+) -> tuple[list[FairReason], dict[str, str]]:
     """The default predictors that the rows can bear, and why each other one is left out."""
     reasons = {
         each.name: "too many levels"
@@ -103,7 +103,7 @@ def trimmed(
     return kept, reasons
 
 
-def need_usable(predictor: Predictor, option: str) -> None:
+def need_usable(predictor: FairReason, option: str) -> None:
     if not predictor.distinct:
         words = f"{predictor.name} is blank for everyone. Take it out of "
         raise LeastwiseError(words, Option(option), ".", column=predictor.name)

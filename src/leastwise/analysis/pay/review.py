@@ -13,7 +13,7 @@ from leastwise.analysis.pay import bands, gaps, names
 from leastwise.analysis.pay.adjusted import Adjusted, like_for_like
 from leastwise.analysis.pay.cautions import cautions, remedies
 from leastwise.analysis.pay.expected import expectation
-from leastwise.analysis.pay.gaps import BonusGap, Comparison, GradeGap, Quartile, Sample
+from leastwise.analysis.pay.gaps import Amounts, BonusGap, GradeGap, Quartile, SideBySide
 from leastwise.analysis.pay.people import Judged, Person, Underpaid
 from leastwise.analysis.pay.roles import Roles, cast_roles
 from leastwise.core.dd import Array
@@ -26,7 +26,7 @@ from leastwise.tables import Column
 
 
 @dataclass(frozen=True)
-class Afterwards(Comparison):
+class Afterwards(SideBySide):
     """The gap once everyone below the line is raised to it, and how many women and men that is."""
 
     adjusted_percent: float | None
@@ -35,7 +35,7 @@ class Afterwards(Comparison):
 
 
 @dataclass(frozen=True)
-class PayGap(Comparison):
+class PayGap(SideBySide):
     """Pay as the file has it, typing errors included. `others` are neither women nor men.
 
     `with_bonus` is None unless a bonus can be added to pay, and `without_typing_errors` unless
@@ -47,8 +47,8 @@ class PayGap(Comparison):
     quartiles: list[Quartile]
     by_grade: list[GradeGap]
     bonus: BonusGap | None
-    with_bonus: Comparison | None
-    without_typing_errors: Comparison | None
+    with_bonus: SideBySide | None
+    without_typing_errors: SideBySide | None
     after: Afterwards
 
     @property
@@ -79,7 +79,7 @@ class Review:
     roles: Roles
     typing_errors: list[Person]
     gap: PayGap | None
-    bands: list[bands.Band]
+    bands: list[bands.PayBand]
     below_percent: float
     below: list[Underpaid]
     cost: float
@@ -164,7 +164,7 @@ def review(data: Any, spec: ReviewSpec) -> Review:
 
 def _gap(judged: Judged, grades: dict[str, Array]) -> PayGap:
     staff, expected = judged.staff, judged.expected
-    pay, bonus = Sample(staff.pay, staff.women, staff.men), _bonuses(judged)
+    pay, bonus = Amounts(staff.pay, staff.women, staff.men), _bonuses(judged)
     sound = pay.take(~expected.mistyped)
     return PayGap(
         **vars(gaps.compare(pay)),
@@ -184,15 +184,15 @@ def _gap(judged: Judged, grades: dict[str, Array]) -> PayGap:
     )
 
 
-def _bonuses(judged: Judged) -> Sample | None:
+def _bonuses(judged: Judged) -> Amounts | None:
     """As they were paid, and not scaled up for part-timers. A blank means that there was none."""
     if (name := judged.roles.bonus) is None:
         return None
     amounts = judged.staff.sheet.fields[name].values
-    return Sample(np.where(amounts > 0, amounts, np.nan), judged.staff.women, judged.staff.men)
+    return Amounts(np.where(amounts > 0, amounts, np.nan), judged.staff.women, judged.staff.men)
 
 
-def _with_bonus(judged: Judged, pay: Sample, bonus: Sample) -> Comparison | None:
+def _with_bonus(judged: Judged, pay: Amounts, bonus: Amounts) -> SideBySide | None:
     name = str(judged.roles.pay)
     if names.is_short_period(name) or ((says := meaning(name)) and says.which != "base"):
         return None
@@ -200,7 +200,7 @@ def _with_bonus(judged: Judged, pay: Sample, bonus: Sample) -> Comparison | None
     return gaps.compare(pay._replace(amounts=pay.amounts + full_time))
 
 
-def _afterwards(judged: Judged, pay: Sample) -> Afterwards:
+def _afterwards(judged: Judged, pay: Amounts) -> Afterwards:
     raised, is_raised = pay._replace(amounts=pay.amounts + judged.raises), judged.raises > 0
     adjusted = like_for_like(judged.staff.model, raised, judged.expected.compared)
     return Afterwards(

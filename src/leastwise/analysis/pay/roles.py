@@ -9,9 +9,9 @@ import numpy as np
 
 from leastwise.analysis.genders import Sides, sides, speaks_of_gender
 from leastwise.analysis.pay import disguised, footing, names, predictors
-from leastwise.analysis.pay.gaps import Sample
-from leastwise.analysis.pay.model import PayModel, Predictor
-from leastwise.analysis.pay.sheet import Field, Sheet, read_sheet
+from leastwise.analysis.pay.gaps import Amounts
+from leastwise.analysis.pay.model import FairReason, PayModel
+from leastwise.analysis.pay.sheet import Sheet, SheetColumn, read_sheet
 from leastwise.analysis.pay.shortlist import Shortlist, question
 from leastwise.core.dd import Array
 from leastwise.design.coding import Level, find_level
@@ -94,7 +94,7 @@ class _Casting:
         self.dataset, self.spec = dataset, spec
         self.shortlist = shortlist = Shortlist(dataset.table, spec)
         self.parts, self.questions = shortlist.parts, shortlist.questions
-        self.left_out, self.features = shortlist.left_out, list[Predictor]()
+        self.left_out, self.features = shortlist.left_out, list[FairReason]()
         self.sides = Sides([], [], [])
         self.basis: str | None = None
         self.full_time: float | None = None
@@ -115,7 +115,7 @@ class _Casting:
         time = self._working_time(sheet, model, pay)
         return Staff(sheet, pay / time if self.basis == ACTUAL else pay, time, women, men, model)
 
-    def _found(self, part: str, sheet: Sheet) -> Field | None:
+    def _found(self, part: str, sheet: Sheet) -> SheetColumn | None:
         name = self.parts[part]
         return None if name is None else sheet.fields[name]
 
@@ -141,7 +141,7 @@ class _Casting:
         self.left_out[field.name], self.parts["fte"] = "the same for everyone", varying[0]
         self.left_out.pop(varying[0], None)
 
-    def _others(self, sheet: Sheet) -> list[Field]:
+    def _others(self, sheet: Sheet) -> list[SheetColumn]:
         free = (name for name in self.shortlist.others if name not in self.parts.values())
         return [sheet.fields[name] for name in free if name in sheet.fields]
 
@@ -170,7 +170,7 @@ class _Casting:
         fields = fair if self.shortlist.chooses_features else named
         self.features = [predictors.as_predictor(f, paid) for f in fields if f is not grade]
         if self.shortlist.chooses_features:
-            reasons |= self._unmask(sheet, job, Sample(pay, women, men))
+            reasons |= self._unmask(sheet, job, Amounts(pay, women, men))
             self.features, trimmed = predictors.trimmed(job, self.features, pay)
             self.left_out |= {name: why for name, why in reasons.items() if why} | trimmed
         else:
@@ -181,7 +181,7 @@ class _Casting:
             predictors.need_usable(each, "grade" if each is job else "features")
         return PayModel(every, job)
 
-    def _unmask(self, sheet: Sheet, job: Predictor | None, pay: Sample) -> dict[str, str]:
+    def _unmask(self, sheet: Sheet, job: FairReason | None, pay: Amounts) -> dict[str, str]:
         """Takes working time, gender and pay under other names out of the predictors."""
         usual = [each for each in self.features if names.is_usual_factor(each.name)]
         unknown = [each for each in self.features if each not in usual]
@@ -220,7 +220,7 @@ class _Casting:
         return shares
 
 
-def _sides_given(field: Field, spec: ReviewSpec) -> Sides | None:
+def _sides_given(field: SheetColumn, spec: ReviewSpec) -> Sides | None:
     """The user's codes, with the usual spellings. Of two codes, naming one settles the other."""
     labels = field.groups.labels
     levels = [Level(label, label, 0) for label in labels]
@@ -239,7 +239,7 @@ def _sides_given(field: Field, spec: ReviewSpec) -> Sides | None:
     return Sides(women, men, [] if women and men else unknown)
 
 
-def _which_women(field: Field, found: Sides) -> Problem:
+def _which_women(field: SheetColumn, found: Sides) -> Problem:
     codes, sizes = found.unknown, dict(zip(field.groups.labels, field.groups.sizes, strict=True))
     commonest = sorted(codes, key=lambda code: -sizes[code])[:_MOST_CODES]
     wanted = ["men"] if found.women and not found.men else ["women"]

@@ -22,7 +22,7 @@ from leastwise.wording import counted, listing
 MOST_PEOPLE = 1_000_000
 
 
-class Groups(NamedTuple):
+class Categories(NamedTuple):
     """`labels[codes[i]]` is the group of row i, and code −1 is a blank."""
 
     codes: Array
@@ -40,7 +40,7 @@ class Groups(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Field:
+class SheetColumn:
     """One column. Text has `labels`, and its `values` are their places. A blank is NaN."""
 
     column: Column
@@ -61,15 +61,15 @@ class Field:
         return bool(self.known.any() and np.ptp(self.values[self.known]))
 
     @cached_property
-    def groups(self) -> Groups:
+    def groups(self) -> Categories:
         codes = np.full(len(self.values), -1)
         if self.labels is not None:
             codes[self.known] = self.values[self.known]
-            return Groups(codes, self.labels)
+            return Categories(codes, self.labels)
         block = Block(0, len(codes), {self.name: self.values}, {})
         keys = keys_of(block, self.column, np.flatnonzero(self.known))
         codes[self.known] = keys.codes
-        return Groups(codes, list(keys.labels))
+        return Categories(codes, list(keys.labels))
 
     def series(self) -> pl.Series:
         """With its own type, for a frame."""
@@ -85,7 +85,7 @@ class Field:
 class Sheet:
     """The chosen rows. `ids` are an id column's cells, or else lines; `cells` are their names."""
 
-    fields: dict[str, Field]
+    fields: dict[str, SheetColumn]
     ids: list[str]
     cells: pl.DataFrame
     rows_read: int
@@ -154,7 +154,7 @@ def _piece(
     numbers, keys = {}, {}
     for name in (column.name for column in columns):
         if (levels := block.levels.get(name)) is not None:
-            keys[name] = Groups(levels.codes[rows], list(levels.keys)).spelt()
+            keys[name] = Categories(levels.codes[rows], list(levels.keys)).spelt()
             continue
         numbers[name] = block.numbers[name][rows].astype(np.float64)
         if (infinite := rows[np.isinf(numbers[name])]).size:
@@ -170,13 +170,15 @@ def _piece(
     return _Piece(numbers, keys, ids, cells, block.cleaning, excluded, block.height)
 
 
-def _joined(column: Column, pieces: Sequence[_Piece], cleaning: CleaningLog) -> Field:
+def _joined(column: Column, pieces: Sequence[_Piece], cleaning: CleaningLog) -> SheetColumn:
     name = column.name
     if name not in pieces[0].keys:
-        return Field(column, np.concatenate([piece.numbers[name] for piece in pieces]))
+        return SheetColumn(column, np.concatenate([piece.numbers[name] for piece in pieces]))
     keys, spellings = pl.concat([piece.keys[name] for piece in pieces]), cleaning.spellings(name)
     places = (keys.rank("dense").cast(pl.Float64) - 1).to_numpy()
-    return Field(column, places, [spellings.get(k, k) for k in keys.drop_nulls().unique().sort()])
+    return SheetColumn(
+        column, places, [spellings.get(k, k) for k in keys.drop_nulls().unique().sort()]
+    )
 
 
 def _need_excluded(selection: Selection, found: Counter[str]) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from leastwise.core.dd import Array
 
 
-class Layout(NamedTuple):
+class ArrayKind(NamedTuple):
     dtype: type
     ndim: int
     contiguous: bool = True
@@ -20,14 +20,13 @@ class Layout(NamedTuple):
         return array.ctypes.data, *array.shape, *array.strides
 
 
-Floats = Annotated[Array, Layout(np.float64, 1)]
-Matrix = Annotated[Array, Layout(np.float64, 2)]
-Cube = Annotated[Array, Layout(np.float64, 3)]
-Indices = Annotated[Array, Layout(np.intp, 1)]
-Table = Annotated[Array, Layout(np.intp, 2)]
-Flags = Annotated[Array, Layout(np.bool_, 1)]
-StridedFloats = Annotated[Array, Layout(np.float64, 1, contiguous=False)]
-StridedMatrix = Annotated[Array, Layout(np.float64, 2, contiguous=False)]
+Floats = Annotated[Array, ArrayKind(np.float64, 1)]
+Matrix = Annotated[Array, ArrayKind(np.float64, 2)]
+Cube = Annotated[Array, ArrayKind(np.float64, 3)]
+Indices = Annotated[Array, ArrayKind(np.intp, 1)]
+Table = Annotated[Array, ArrayKind(np.intp, 2)]
+Flags = Annotated[Array, ArrayKind(np.bool_, 1)]
+StridedMatrix = Annotated[Array, ArrayKind(np.float64, 2, contiguous=False)]
 
 #: A scalar is declared as `int` or `float`.
-Kind = Layout | type
+Kind = ArrayKind | type

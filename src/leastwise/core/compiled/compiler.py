@@ -10,7 +10,7 @@ import numba
 from numba.extending import intrinsic, register_jitable
 
 from leastwise.core.compiled import lowering, machine  # noqa: F401
-from leastwise.core.compiled.arguments import Kind, Layout
+from leastwise.core.compiled.arguments import ArrayKind, Kind
 
 # With no runtime, an array is only an address and a shape, and allocating one does not compile.
 _OPTIONS = {"error_model": "numpy", "_nrt": False}
@@ -69,7 +69,7 @@ def _register(helper: Callable[..., Any]) -> None:
 
 
 def _type(kind: Kind) -> Any:
-    if isinstance(kind, Layout):
+    if isinstance(kind, ArrayKind):
         layout = "C" if kind.contiguous else "A"
         return numba.types.Array(numba.from_dtype(kind.dtype), kind.ndim, layout)
     return numba.float64 if kind is float else numba.int64

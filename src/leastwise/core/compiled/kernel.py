@@ -25,7 +25,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any, Generic, ParamSpec, TypeVar, get_args, get_type_hints
 
-from leastwise.core.compiled.arguments import Kind, Layout
+from leastwise.core.compiled.arguments import ArrayKind, Kind
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -60,7 +60,7 @@ class Kernel(Generic[Arguments, Result]):
         kinds, result, form = self._signature
         words: list[Any] = []
         for kind, value in zip(kinds, values, strict=True):
-            words += kind.words(value) if isinstance(kind, Layout) else (value,)  # type: ignore[arg-type]
+            words += kind.words(value) if isinstance(kind, ArrayKind) else (value,)  # type: ignore[arg-type]
         block = ctypes.create_string_buffer(form.size + 8)
         form.pack_into(block, 0, *words)
         if (self._entry or self._load())(block, block):
@@ -101,7 +101,7 @@ def kernel(function: Callable[Arguments, Result]) -> Kernel[Arguments, Result]:
 
 
 def _code(kind: Kind) -> str:
-    if isinstance(kind, Layout):
+    if isinstance(kind, ArrayKind):
         return "P" + "q" * 2 * kind.ndim
     return "d" if kind is float else "q"
 

@@ -4,12 +4,12 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from leastwise.core.compiled.arguments import Floats, Indices, Layout
+from leastwise.core.compiled.arguments import ArrayKind, Floats, Indices
 from leastwise.core.compiled.kernel import inlined, kernel
 from leastwise.core.compiled.simd import LANES, WIDTH, load, multiply_add, splat, store
 from leastwise.core.dd import Array
 
-Columns = Annotated[Array, Layout(np.int32, 1)]
+Columns = Annotated[Array, ArrayKind(np.int32, 1)]
 
 
 @inlined

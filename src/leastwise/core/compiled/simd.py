@@ -14,8 +14,6 @@ LANES = 8 if "+avx512f" in FEATURES else 4 if "+avx" in FEATURES else 2
 #: A vector's size in bytes.
 WIDTH = 8 * LANES
 
-Vector = Any
-
 
 def _primitive() -> Callable[..., Any]:
     def only_compiled(*values: Any) -> Any:

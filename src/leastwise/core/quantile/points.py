@@ -32,7 +32,7 @@ def uniform(numbers: Array) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class Points:
+class Observations:
     """One row to a column: its terms, its target, and a random nudge.
 
     Ties are broken as if each target had been moved by an infinitely small multiple of its nudge.
@@ -57,16 +57,18 @@ class Points:
     def nudges(self) -> Array:
         return self.values[-1, :]
 
-    def take(self, rows: Array) -> Points:
-        return Points(self.values.take(rows, axis=1), self.weights[rows])
+    def take(self, rows: Array) -> Observations:
+        return Observations(self.values.take(rows, axis=1), self.weights[rows])
 
-    def run(self, start: int, count: int) -> Points:
-        return Points(self.values[:, start : start + count], self.weights[start : start + count])
+    def run(self, start: int, count: int) -> Observations:
+        return Observations(
+            self.values[:, start : start + count], self.weights[start : start + count]
+        )
 
 
-def joined(parts: Sequence[Points]) -> Points:
+def joined(parts: Sequence[Observations]) -> Observations:
     values = np.concatenate([part.values for part in parts], axis=1)
-    return Points(values, np.concatenate([part.weights for part in parts]))
+    return Observations(values, np.concatenate([part.weights for part in parts]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +92,7 @@ class Axes:
         """About how much a row's coordinates magnify the rounding of its terms."""
         return float(np.abs(self.matrix * self.spans).max())
 
-    def coordinates(self, points: Points) -> Array:
+    def coordinates(self, points: Observations) -> Array:
         coordinates: Array = self.matrix @ points.terms
         return coordinates
 
@@ -122,7 +124,7 @@ class Plane:
     fuzz: float
     unique: bool = True
 
-    def residuals(self, points: Points) -> Array:
+    def residuals(self, points: Observations) -> Array:
         residuals: Array = points.target - self.coefficients @ points.terms
         return residuals
 

@@ -11,7 +11,14 @@ import numpy as np
 from leastwise.core import precise
 from leastwise.core.dd import DD, Array
 from leastwise.core.quantile.interior import approach
-from leastwise.core.quantile.points import SLACK, Axes, Plane, Points, lengths, too_nearly_dependent
+from leastwise.core.quantile.points import (
+    SLACK,
+    Axes,
+    Observations,
+    Plane,
+    lengths,
+    too_nearly_dependent,
+)
 
 _EPSILON = 2.0**-52
 #: The size of the nudges for the interior-point method, beside a typical residual.
@@ -22,7 +29,7 @@ _MOST_AMPLIFICATION = 1e3
 _MOST_WALKS = 5
 
 
-def solve_directly(points: Points, axes: Axes, quantile: float, start: Array) -> Plane:
+def solve_directly(points: Observations, axes: Axes, quantile: float, start: Array) -> Plane:
     """The best plane. Of several that are equally good, it is the one that is lowest on average."""
     coordinates = axes.coordinates(points)
     rows = coordinates * points.weights
@@ -53,7 +60,9 @@ def _typical(values: Array) -> float:
 class _Walk:
     """`through[k]` is the row that holds the plane at `anchors[k]`, or −1 if no row does yet."""
 
-    def __init__(self, points: Points, axes: Axes, coordinates: Array, quantile: float) -> None:
+    def __init__(
+        self, points: Observations, axes: Axes, coordinates: Array, quantile: float
+    ) -> None:
         self.points, self.axes, self.quantile = points, axes, quantile
         self.coordinates, self.lengths = coordinates, lengths(coordinates)
         self.slack = 16 * _EPSILON * (points.weights @ self.lengths)

@@ -27,7 +27,7 @@ _DOUBTS = {"suspected_missing_code", "na_level", "many_rows_dropped", "sheet"}
 
 
 @dataclass(frozen=True)
-class Suspect:
+class SuspectButton:
     """`key` is what `exclude` takes."""
 
     key: str
@@ -97,12 +97,12 @@ def of_typing_errors(rows: UnusualRows | None) -> str:
     return f"The model's rows include {errors}, so these estimates may be well off."
 
 
-def _suspect(rows: UnusualRows, row: UnusualRow) -> Suspect:
+def _suspect(rows: UnusualRows, row: UnusualRow) -> SuspectButton:
     """It is left out by its line, since several rows may share an id."""
     show, line = rows.target.show, f"line {row.line}"
     sentence = f"{rows.target.name} is {show(row.actual)}, where {show(row.expected)} is expected."
     name = f"{rows.id} {row.id}, {line}" if row.id else line.capitalize()
-    return Suspect(line, name, sentence + " Likely a typing error." * bool(row.factor))
+    return SuspectButton(line, name, sentence + " Likely a typing error." * bool(row.factor))
 
 
 def cases_digest(frames: Iterable[pl.DataFrame], own: int, response: Column) -> Section:

@@ -30,7 +30,7 @@ TESTS = EQUALITY | {">=": "is at least", "<=": "is at most", ">": "is over", "<"
 
 
 @dataclass(frozen=True)
-class Predictor:
+class PredictorChoice:
     """`reason` says why it is not used by default."""
 
     column: ColumnSummary

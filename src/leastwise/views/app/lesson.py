@@ -25,7 +25,7 @@ _ZERO = 0.5
 
 
 @dataclass(frozen=True)
-class Frame:
+class Still:
     """`values` are the intercept, the slope and the loss. `working` is their next step."""
 
     step: str
@@ -40,7 +40,7 @@ class Lesson:
     diverges: bool
     equation: str
     exact: list[str]
-    frames: list[Frame]
+    frames: list[Still]
     charts: list[Chart]
 
 
@@ -98,7 +98,7 @@ def _verdict(trial: Trial) -> tuple[str, str]:
     )
 
 
-def _frame(fit: Result, trial: Trial, at: int) -> Frame:
+def _frame(fit: Result, trial: Trial, at: int) -> Still:
     run, rate = trial.run, trial.solver.learning_rate
     here, working = run.coefficients[at], ["", ""]
     if rate is not None:
@@ -106,7 +106,7 @@ def _frame(fit: Result, trial: Trial, at: int) -> Frame:
         working = [
             f"{figure(b)} − {rate:g} × ({figure(g)}) = {figure(b - rate * g)}" for b, g in pairs
         ]
-    return Frame(f"{run.steps[at]:,}", [*map(figure, [*here, run.losses[at]])], [*working, ""])
+    return Still(f"{run.steps[at]:,}", [*map(figure, [*here, run.losses[at]])], [*working, ""])
 
 
 def _lines(fit: Result, points: Points, trial: Trial, positions: Array) -> Chart:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from leastwise.analysis.pay.review import Review
-from leastwise.views.app.answer import Suspect
+from leastwise.views.app.answer import SuspectButton
 from leastwise.views.charts import Chart, name_axis, number_axis
 from leastwise.views.pay import report, text, wording
 
@@ -17,7 +17,7 @@ _MOST_BANDS, _MOST_SUSPECTS = 14, 15
 def parts(review: Review) -> dict[str, Any]:
     column, id = wording.pay_column(review), review.roles.id
     suspects = [
-        Suspect(
+        SuspectButton(
             one.id if id or not one.id.isdecimal() else f"line {one.id}",
             f"{id or 'Line'} {one.id}",
             f"Paid {wording.money(column, one.pay)}, {wording.how_far(one)}.",

@@ -12,9 +12,9 @@ from html import escape
 from typing import Any
 
 from leastwise.analysis.pay.adjusted import Adjusted
-from leastwise.analysis.pay.bands import Band
+from leastwise.analysis.pay.bands import PayBand
 from leastwise.analysis.pay.cautions import people
-from leastwise.analysis.pay.gaps import Comparison, GradeGap
+from leastwise.analysis.pay.gaps import GradeGap, SideBySide
 from leastwise.analysis.pay.review import PayGap, Review
 from leastwise.inference.small_groups import FEWEST_ROWS, withheld
 from leastwise.output import StrPath, atomic, need_report_name
@@ -80,7 +80,7 @@ def _safe(text: str) -> str:
     return escape(printable(text))
 
 
-def _may_show(counts: Comparison | Adjusted) -> bool:
+def _may_show(counts: SideBySide | Adjusted) -> bool:
     return all(count and not withheld(count) for count in (counts.women, counts.men))
 
 
@@ -169,7 +169,7 @@ def _bands(review: Review) -> dict[str, Any]:
     }
 
 
-def _band_rows(review: Review, bands: Sequence[Band]) -> list[_Row]:
+def _band_rows(review: Review, bands: Sequence[PayBand]) -> list[_Row]:
     column, most = wording.pay_column(review), max((band.p75 for band in bands), default=1)
     cents = most < 1000
     return [

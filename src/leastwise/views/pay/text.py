@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from leastwise.analysis.pay.gaps import Comparison
+from leastwise.analysis.pay.gaps import SideBySide
 from leastwise.analysis.pay.people import Person
 from leastwise.analysis.pay.review import PayGap, Review
 from leastwise.views.display import Section
@@ -83,7 +83,7 @@ def _gap(review: Review, gap: PayGap) -> Iterator[Section]:
 
 def _averages(review: Review, gap: PayGap) -> Iterator[list[str]]:
     pay = wording.pay_column(review)
-    compared: dict[str, Comparison | None] = {
+    compared: dict[str, SideBySide | None] = {
         "pay": gap,
         "bonus": gap.bonus,
         "pay with bonus": gap.with_bonus,

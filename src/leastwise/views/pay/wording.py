@@ -9,7 +9,7 @@ from typing import Any
 from leastwise.analysis.pay.adjusted import Adjusted
 from leastwise.analysis.pay.cautions import people
 from leastwise.analysis.pay.footing import is_hourly
-from leastwise.analysis.pay.gaps import THRESHOLD_PERCENT, BonusGap, Comparison, GradeGap
+from leastwise.analysis.pay.gaps import THRESHOLD_PERCENT, BonusGap, GradeGap, SideBySide
 from leastwise.analysis.pay.names import is_weekly
 from leastwise.analysis.pay.people import Person, pays_for_hours
 from leastwise.analysis.pay.review import PayGap, Review
@@ -94,7 +94,7 @@ def headcount(review: Review) -> str:
     return f"{people(count)}{chosen}. The gap compares {sides}{apart * bool(gap.others)}.{rest}"
 
 
-def raw_gap(gap: Comparison, digits: int = 1) -> str:
+def raw_gap(gap: SideBySide, digits: int = 1) -> str:
     if gap.mean_percent is None or gap.median_percent is None:
         return "There is no gap to measure without both women and men."
     return (
@@ -142,7 +142,7 @@ def bonus_shares(bonus: BonusGap) -> str:
     return f"A bonus was paid to {women} of women and {men} of men."
 
 
-def bonus_gap(bonus: Comparison, digits: int = 1) -> str:
+def bonus_gap(bonus: SideBySide, digits: int = 1) -> str:
     if bonus.mean_percent is None or bonus.median_percent is None:
         return ""
     return (

@@ -12,9 +12,9 @@ from leastwise.design.specify import default_columns
 from leastwise.design.terms import quoted
 from leastwise.errors import LeastwiseError
 from leastwise.spec.reading import ReadOptions
-from leastwise.spec.request import Method, Roles, Spec
+from leastwise.spec.request import ColumnRoles, Method, Spec
 from leastwise.spec.review import NONE, ReviewOptions, ReviewSpec
-from leastwise.views.app.controls import FORMS, Patch, Predictor, setting
+from leastwise.views.app.controls import FORMS, Patch, PredictorChoice, setting
 from leastwise.web.app import work
 from leastwise.web.app.state import Filter, State
 from leastwise.web.app.uploads import Upload
@@ -27,7 +27,7 @@ class Asking:
         self.state, self.upload = state, upload
 
     @cached_property
-    def sheet(self) -> work.Sheet:
+    def sheet(self) -> work.OpenedUpload:
         return work.sheet(self.upload, self.state.reading)
 
     @cached_property
@@ -57,11 +57,11 @@ class Asking:
         return self._defaults[0]
 
     @cached_property
-    def predictors(self) -> list[Predictor]:
+    def predictors(self) -> list[PredictorChoice]:
         """Every column but the target, with whether and how it is used."""
         target, usual, reasons = self._defaults
         return [
-            Predictor(
+            PredictorChoice(
                 column,
                 self.state.use.get(name, name in usual),
                 form if (form := self.state.forms.get(name, "")) in FORMS[column.kind] else "",
@@ -97,7 +97,7 @@ class Asking:
 
     @cached_property
     def fit_options(self) -> dict[str, Any]:
-        return {"formula": self.formula} | self._given(Roles, Method)
+        return {"formula": self.formula} | self._given(ColumnRoles, Method)
 
     @cached_property
     def fitted(self) -> work.Fitted:
@@ -118,7 +118,7 @@ class Asking:
 
     def line(self, name: str) -> work.Fitted:
         """The target on one predictor, over the same rows."""
-        given = self._given(Roles)
+        given = self._given(ColumnRoles)
         rows = {option: given[option] for option in ("where", "exclude", "id") if option in given}
         formula = f"{quoted(self.target)} ~ {quoted(name)}"
         return work.fitted(self.sheet, Spec(formula, **rows, **self.state.given(ReadOptions)))

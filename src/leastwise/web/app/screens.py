@@ -21,7 +21,7 @@ from leastwise.views.app.repeating import Speller, repeated
 from leastwise.views.checks import Checks
 from leastwise.web.app import downloads, work
 from leastwise.web.app.asking import Asking
-from leastwise.web.app.state import Lesson, State, number
+from leastwise.web.app.state import LessonChoices, State, number
 from leastwise.web.app.uploads import MOST_BYTES, TOO_LARGE, Uploads
 
 Parts = Iterator[dict[str, Any]]
@@ -125,7 +125,7 @@ def _learn(asking: Asking) -> Parts:
     yield {"lesson": lesson.lesson(line.fit, line.points, trial)}
 
 
-def _solver(typed: Lesson, usual_rate: str) -> GradientDescent:
+def _solver(typed: LessonChoices, usual_rate: str) -> GradientDescent:
     start = [
         number(f"The starting {name}", getattr(typed, name).strip() or "0")
         for name in ("intercept", "slope")

@@ -46,7 +46,7 @@ class Filter(msgspec.Struct):
     value: str = ""
 
 
-class Lesson(msgspec.Struct):
+class LessonChoices(msgspec.Struct):
     along: str = ""
     rate: str = ""
     steps: str = ""
@@ -75,7 +75,7 @@ class State(Choices):
     fair: dict[str, bool] = {}
     confirmed: bool = False
     reveal: bool = False
-    lesson: Lesson = msgspec.field(default_factory=Lesson)
+    lesson: LessonChoices = msgspec.field(default_factory=LessonChoices)
 
 
 def _parsed(one: Declaration, typed: str | bool) -> Any:

@@ -16,7 +16,7 @@ from leastwise.passes.passes import Passes
 from leastwise.spec.request import Spec
 from leastwise.spec.review import ReviewSpec
 from leastwise.tables import CleaningLog, Preview, ReadOptions, preview
-from leastwise.views.page import Estimator
+from leastwise.views.page import EstimatorForm
 from leastwise.web.app.uploads import Upload
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ _FIRST_ROWS = 8
 _MOST_LISTED_LEVELS = 200
 
 
-class Sheet:
+class OpenedUpload:
     """An upload, read with some options."""
 
     def __init__(self, upload: Upload, options: ReadOptions) -> None:
@@ -40,7 +40,7 @@ class Sheet:
 class Fitted:
     """Whoever uses the app has the rows, so the screen withholds nothing. Downloads do."""
 
-    def __init__(self, sheet: Sheet, spec: Spec) -> None:
+    def __init__(self, sheet: OpenedUpload, spec: Spec) -> None:
         self.dataset = open_dataset(sheet.table, spec.reading)
         self.fit = run(self.dataset, spec)
         self.shown = Disclosure(self.fit, reveal=True)
@@ -62,11 +62,11 @@ class Fitted:
             return None
 
     @cached_property
-    def estimator(self) -> Estimator:
-        return Estimator(self.shown, LEVEL, self.points)
+    def estimator(self) -> EstimatorForm:
+        return EstimatorForm(self.shown, LEVEL, self.points)
 
 
-sheet = lru_cache(maxsize=3)(Sheet)
+sheet = lru_cache(maxsize=3)(OpenedUpload)
 fitted = lru_cache(maxsize=6)(Fitted)
 
 
@@ -80,7 +80,7 @@ def sheet_names(upload: Upload) -> list[str]:
 
 
 @lru_cache(maxsize=16)
-def levels(sheet: Sheet, name: str) -> list[str]:
+def levels(sheet: OpenedUpload, name: str) -> list[str]:
     """A text column's values; none if they are too many for a list."""
     cleaning = CleaningLog()
     for block in sheet.table.blocks([sheet.table.column(name)]):
@@ -91,14 +91,14 @@ def levels(sheet: Sheet, name: str) -> list[str]:
 
 
 @lru_cache(maxsize=4)
-def roles(sheet: Sheet, spec: ReviewSpec) -> Roles:
+def roles(sheet: OpenedUpload, spec: ReviewSpec) -> Roles:
     from leastwise.analysis.pay.review import find_roles
 
     return find_roles(sheet.table, spec)
 
 
 @lru_cache(maxsize=2)
-def reviewed(sheet: Sheet, spec: ReviewSpec) -> Review:
+def reviewed(sheet: OpenedUpload, spec: ReviewSpec) -> Review:
     from leastwise.analysis.pay.review import review
 
     return review(sheet.table, spec)

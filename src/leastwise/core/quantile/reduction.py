@@ -14,12 +14,20 @@ from math import inf
 import numpy as np
 
 from leastwise.core.dd import Array
-from leastwise.core.quantile.points import SLACK, Axes, Plane, Points, joined, lengths, uniform
+from leastwise.core.quantile.points import (
+    SLACK,
+    Axes,
+    Observations,
+    Plane,
+    joined,
+    lengths,
+    uniform,
+)
 
 _INFINITELY_SMALL = 1e-200
 
 
-def offsets(plane: Plane, points: Points, sizes: Array) -> Array:
+def offsets(plane: Plane, points: Observations, sizes: Array) -> Array:
     """How far above the plane each row is, for its length. Its nudge places a row that is on it."""
     found: Array = plane.residuals(points) / sizes
     if (tied := np.flatnonzero(np.abs(found) <= plane.fuzz)).size:
@@ -29,7 +37,7 @@ def offsets(plane: Plane, points: Points, sizes: Array) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class Band:
+class Slab:
     """The rows whose offset from `plane` is between `low` and `high`."""
 
     plane: Plane
@@ -38,14 +46,14 @@ class Band:
 
 
 @dataclass(frozen=True, eq=False)
-class Sifted:
-    """What a sieve kept. `sums` has the rows below and those above: their values, then weight.
+class Reduced:
+    """What a reducer kept. `sums` has the rows below and those above: their values, then weight.
 
     If there were too many rows to keep, they are a sample in which a row's chance is its mass
     (weight × length) over `threshold`, so that no row that matters much is missed.
     """
 
-    near: Points
+    near: Observations
     masses: Array
     priorities: Array
     threshold: float
@@ -53,11 +61,11 @@ class Sifted:
     #: Rows that were summed until the last plane was tried, and are on the wrong side of it.
     wrong: int
 
-    def problem(self) -> Points:
+    def problem(self) -> Observations:
         """Rows that stand for all the rows."""
-        near = Points(self.near.values, self.near.weights * self.stands_for)
+        near = Observations(self.near.values, self.near.weights * self.stands_for)
         sums = self.sums[self.sums[:, -1] > 0]
-        return joined([near, Points((sums[:, :-1] / sums[:, -1:]).T, sums[:, -1])])
+        return joined([near, Observations((sums[:, :-1] / sums[:, -1:]).T, sums[:, -1])])
 
     @property
     def stands_for(self) -> Array:
@@ -65,8 +73,8 @@ class Sifted:
 
 
 @dataclass(frozen=True, eq=False)
-class Sieve:
-    """Keeps the rows in or between its `bands`, if any, and those that cross a plane `tried`.
+class Reducer:
+    """Keeps the rows in or between its `slabs`, if any, and those that cross a plane `tried`.
 
     It keeps at most `capacity` rows, and none whose priority is under `floor`. A length counts for
     no more than `ceiling`, so that `may_keep` can rule out most rows without a look at them.
@@ -75,7 +83,7 @@ class Sieve:
     axes: Axes
     capacity: int
     seed: int
-    bands: tuple[Band, ...] = ()
+    slabs: tuple[Slab, ...] = ()
     tried: tuple[Plane, ...] = ()
     floor: float = 0.0
     ceiling: float = inf
@@ -87,11 +95,11 @@ class Sieve:
     def _draws(self, nudges: Array) -> Array:
         return uniform(nudges.view(np.int64) + self.seed)
 
-    def __call__(self, points: Points, sizes: Array | None = None) -> Sifted:
+    def __call__(self, points: Observations, sizes: Array | None = None) -> Reduced:
         """`sizes` is the rows' lengths, if they are known. Pass the results to `merge`."""
         sizes = lengths(self.axes.coordinates(points)) if sizes is None else sizes
         sums, wrong, rows = np.zeros((2, len(points.values) + 1)), 0, np.arange(len(points))
-        if self.bands:
+        if self.slabs:
             sides, wrong = self.sides(points, sizes)
             weights = sides.astype(np.float64)
             weights *= points.weights
@@ -101,15 +109,15 @@ class Sieve:
         priorities = masses / self._draws(points.nudges[rows])
         kept = np.flatnonzero(priorities > self.floor)
         near = points.take(rows[kept])
-        return Sifted(near, masses[kept], priorities[kept], self.floor, sums, wrong)
+        return Reduced(near, masses[kept], priorities[kept], self.floor, sums, wrong)
 
-    def sides(self, points: Points, sizes: Array | None = None) -> tuple[Array, int]:
+    def sides(self, points: Observations, sizes: Array | None = None) -> tuple[Array, int]:
         """Which rows are summed below and which above, and how many the last plane took back."""
         sizes = lengths(self.axes.coordinates(points)) if sizes is None else sizes
         sides, wrong = np.ones((2, len(points)), bool), 0
-        for band in self.bands:
-            found = offsets(band.plane, points, sizes)
-            sides &= [found < band.low, found > band.high]
+        for slab in self.slabs:
+            found = offsets(slab.plane, points, sizes)
+            sides &= [found < slab.low, found > slab.high]
         for plane in self.tried:
             found, before = plane.residuals(points) / sizes, np.count_nonzero(sides)
             slack = SLACK * self.axes.rounding(plane.coefficients)
@@ -117,7 +125,7 @@ class Sieve:
             wrong = int(before - np.count_nonzero(sides))
         return sides, wrong
 
-    def merge(self, parts: Sequence[Sifted]) -> Sifted:
+    def merge(self, parts: Sequence[Reduced]) -> Reduced:
         """What is kept does not depend on how the rows were cut into parts."""
         near = joined([part.near for part in parts])
         masses = np.concatenate([part.masses for part in parts])
@@ -128,4 +136,4 @@ class Sieve:
         if len(kept := np.flatnonzero(priorities > threshold)) < len(near):
             near, masses, priorities = near.take(kept), masses[kept], priorities[kept]
         sums = np.stack([part.sums for part in parts], axis=-1).sum(axis=-1)
-        return Sifted(near, masses, priorities, threshold, sums, sum(p.wrong for p in parts))
+        return Reduced(near, masses, priorities, threshold, sums, sum(p.wrong for p in parts))
