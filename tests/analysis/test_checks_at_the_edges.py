@@ -150,7 +150,7 @@ def test_collinearity_among_very_many_terms_is_named_as_not_run_on_a_sample():
             NAMES - {"collinearity", "too_few_rows"},
         ),
     ],
-    ids=str,
+    ids=lambda value: str(sorted(value) if isinstance(value, set) else value),
 )
 def test_each_check_is_run_or_named_as_not_run(formula, options, not_run):
     rows = line(300) | {"g": list("abc") * 100}
