@@ -74,7 +74,7 @@ class Gram:
         if not self.intercept:
             return self.matrix.hi
         sums, squares = self.matrix[0], self.matrix.hi.diagonal()
-        far = 1 + np.flatnonzero((self.means.hi * sums.hi > 0.75 * squares)[1:])
+        far = 1 + (self.means.hi * sums.hi > 0.75 * squares)[1:].nonzero()[0]
         is_compiled = self.roughness.any() or self.matrix.hi.size >= COMPILED_FROM_CELLS
         if len(far) > _MANY_COLUMNS and is_compiled:
             from leastwise.core.fast import plus_outers
@@ -131,7 +131,7 @@ class Gram:
 
         The penalty may differ by slope.
         """
-        if not np.any(penalty):
+        if not np.count_nonzero(penalty):
             return self
         matrix, slopes = self.matrix.apply(np.copy), np.arange(1, self.size)
         matrix[..., slopes, slopes] = matrix[..., slopes, slopes] + DD(np.array(penalty))
@@ -142,7 +142,7 @@ class Gram:
 
         Both are small differences of large products, so those are taken in double-double.
         """
-        direction = np.append(coefficients, -1.0)
+        direction = np.concatenate([coefficients, [-1.0]])
         if self.matrix.hi.size >= COMPILED_FROM_CELLS:
             from leastwise.core.bulk import combination
 
@@ -164,7 +164,7 @@ def assemble(moments: Moments, places: Sequence[Array], intercept: bool, roundin
     for part, place in zip(moments.parts, places, strict=True):
         source[place], plain[place] = part.columns, not part.factors
     source, plain = source[:size], plain[:size]
-    in_order = len(places) == 1 and np.array_equal(places[0], np.arange(size))
+    in_order = len(places) == 1 and places[0].tolist() == [*range(size)]
     matrix = moments.tables[0, 0] if in_order else _scattered(moments, places, size)
     unvarying = plain & (moments.low == moments.high)[:, source]
     roughness = moments.roughness[:, source] * plain

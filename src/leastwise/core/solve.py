@@ -33,14 +33,14 @@ def solve(gram: Gram, penalty: float | Array = 0.0) -> Solution:
 def _from_products(gram: Gram, penalty: float | Array) -> Solution:
     system = gram.penalised(penalty)
     solution = _by_cholesky(system) or _by_elimination(system)
-    if not np.any(penalty):
+    if not np.count_nonzero(penalty):
         return solution
     return replace(solution, rss=np.array(gram.misfit(solution.coefficients)[0]))
 
 
 def solve_if_vouched(gram: Gram, penalty: float | Array = 0.0) -> Solution | None:
     """As `solve`, but None, and quickly, where the rows had better be read again precisely."""
-    if not np.any(penalty) and gram.roughness.any():
+    if not np.count_nonzero(penalty) and gram.roughness.any():
         return _by_cholesky(gram)
     solution = solve(gram, penalty)
     return solution if solution.vouched else None

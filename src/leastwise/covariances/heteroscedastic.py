@@ -24,7 +24,8 @@ class Heteroscedastic(Sandwich, frozen=True, tag="heteroscedastic"):
 
     @classmethod
     def asked_for(cls, spec: Spec) -> Self | None:
-        return next((cls(kind) for kind in get_args(Kind) if kind == str(spec.se).upper()), None)
+        asked = str(spec.se).upper()
+        return next((cls(kind) for kind in get_args(Kind) if kind == asked), None)
 
     @property
     def name(self) -> str:

@@ -47,6 +47,9 @@ class DroppedRows:
         return DroppedRows(*map(operator.add, vars(self).values(), vars(other).values()))
 
 
+NONE_DROPPED = DroppedRows()
+
+
 @dataclass(frozen=True)
 class Rows:
     """The usable rows of a block; `used` gives their positions in it."""
@@ -137,7 +140,7 @@ class Encoder:
             return None
         used = slice(None)
         columns = self._columns(block, used, raw_inputs(block, used, ()))
-        return Rows(block, used, columns, {}, self._weights(block, used), {}, DroppedRows())
+        return Rows(block, used, columns, {}, self._weights(block, used), {}, NONE_DROPPED)
 
     def __call__(self, block: Block, window: slice = slice(None)) -> Rows:
         design = self.design

@@ -203,12 +203,17 @@ def _from_formula(table: AnyTable, formula: object, intercept: bool, defaults: _
         absorbed=read.absorbed,
         offset=read.offset,
     )
+    return _with_rules(design, tuple(read.rules))
+
+
+@lru_cache(maxsize=32)
+def _with_rules(design: Design, asked: tuple[LevelRule, ...]) -> Design:
     rules = {test.column: LevelRule(test.column) for test in design.level_tests}
-    for rule in (rule for rule in read.rules if rule.min_rows and rule.column in rules):
+    for rule in (rule for rule in asked if rule.min_rows and rule.column in rules):
         raise LeastwiseError(
             f"{rule.column} cannot be both pooled and compared with a level. Do without one."
         )
-    rules |= {rule.column: rule for rule in read.rules}
+    rules |= {rule.column: rule for rule in asked}
     return msgspec.structs.replace(design, rules=tuple(rules.values()))
 
 

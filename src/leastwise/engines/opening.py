@@ -9,7 +9,7 @@ from leastwise.tables.formats.arrays import ArrayTable
 
 
 def _is_dask(data: object) -> bool:
-    return hasattr(data, "__dask_graph__") and type(data).__module__.startswith("dask")
+    return type(data).__module__.startswith("dask") and hasattr(data, "__dask_graph__")
 
 
 def _is_array(data: object) -> bool:

@@ -209,8 +209,9 @@ class Plan:
         notes = (*self.notes, *table.notes(gathered.cleaning, self.encoder.columns, extremes))
         if selection.where is not None and not part:
             notes += (*selection.where.absent_levels(gathered.cleaning),)
-        anonymous = replace(dropped, excluded=+Counter({"": dropped.excluded.total()}))
-        return Provenance(table.options, selection, anonymous, notes)
+        if dropped.excluded:  # A count, without the ids.
+            dropped = replace(dropped, excluded=+Counter({"": dropped.excluded.total()}))
+        return Provenance(table.options, selection, dropped, notes)
 
 
 def _extremes(design: Design, moments: Moments) -> dict[str, tuple[float, float]]:

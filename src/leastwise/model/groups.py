@@ -100,6 +100,7 @@ def _solved(planned: Plan, gathered: Gathered) -> Groups | None:
     fits = Groups(by, planned.settled_design(), whole.options.of_cells(), notes)
     solver = _GroupSolver(planned, gathered, whole)
     ranges = gathered.sample and GroupRanges(gathered.sample, by)
+    ranged = ranges and ranges.of
     for group in groups:
         if group.key not in place:
             rows = counted(lost[group.key], "row")
@@ -109,7 +110,7 @@ def _solved(planned: Plan, gathered: Gathered) -> Groups | None:
         try:
             if (maker := solver.maker(place[group.key])) is None:
                 return None
-            fits.makers[group.label] = partial(ranges.of, group.key, maker) if ranges else maker
+            fits.makers[group.label] = partial(ranged, group.key, maker) if ranged else maker
         except LeastwiseError as error:
             fits.failures[group.label] = error.problem
     return fits

@@ -1,9 +1,9 @@
 """How a fit's rows were read and chosen, and which were left out."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from leastwise.design.notes import condition_notes, imputation_notes
-from leastwise.design.rows import DroppedRows
+from leastwise.design.rows import NONE_DROPPED, DroppedRows
 from leastwise.design.selection import EVERYTHING, Selection
 from leastwise.errors import Problem
 from leastwise.spec.reading import DEFAULTS
@@ -19,7 +19,7 @@ class Provenance:
 
     options: ReadOptions = DEFAULTS
     selection: Selection = EVERYTHING
-    dropped: DroppedRows = field(default_factory=DroppedRows)
+    dropped: DroppedRows = NONE_DROPPED
     notes: tuple[Problem, ...] = ()
 
     def row_notes(self, used: int) -> list[Problem]:

@@ -46,17 +46,20 @@ class Picked:
 
     @classmethod
     def of(cls, block: Block, rows: Array, first: int) -> Picked:
-        places = np.array([rows + first, block.lines(rows), 0 * rows], np.int64)
+        places = np.zeros((3, len(rows)), np.int64)
+        places[0], places[1] = rows + first, block.lines(rows)
         return cls(_taken(block, rows), places, (block.origin.file,))
 
     def take(self, rows: Array) -> Picked:
-        return Picked(_taken(self.block, rows), self.places[:, rows], self.files)
+        return Picked(_taken(self.block, rows), self.places.take(rows, axis=1), self.files)
 
     def __add__(self, other: Picked) -> Picked:
         if not (self.block.height and other.block.height):
             return self if self.block.height else other
         files, indices = joined(self.files, other.files)
-        places = np.hstack([self.places, [*other.places[:2], indices[other.places[2]]]])
+        places = np.hstack([self.places, other.places])
+        if len(files) > 1:
+            places[2, self.block.height :] = indices[other.places[2]]
         return Picked(_joined(self.block, other.block), places, tuple(files))
 
     def origin(self, row: int) -> Origin:
@@ -92,19 +95,25 @@ class Sample:
         rounds, ends = max(self.rounds, other.rounds), self.extremes or other.extremes
         if self.extremes and other.extremes:
             ends = self.extremes + other.extremes
-        rows = self._after(rounds) + other._after(rounds)
-        return Sample(rows, rounds, self.size, ends).at_most(self.size)
+        mine, theirs = self._left_after(rounds), other._left_after(rounds)
+        while len(mine) + len(theirs) > self.size:
+            mine = _winners(self.rows.places[0], mine, rounds)
+            theirs = _winners(other.rows.places[0], theirs, rounds)
+            rounds += 1
+        return Sample(self._only(mine) + other._only(theirs), rounds, self.size, ends)
 
     def at_most(self, size: int) -> Sample:
         rounds, left = _enough_rounds(self.rows.places[0], self.rounds, size)
-        rows = self.rows if rounds == self.rounds else self.rows.take(left)
-        return Sample(rows, rounds, size, self.extremes)
+        return Sample(self._only(left), rounds, size, self.extremes)
 
-    def _after(self, rounds: int) -> Picked:
-        if rounds == self.rounds:
-            return self.rows
-        wins = [_wins(self.rows.places[0], done) for done in range(self.rounds, rounds)]
-        return self.rows.take(np.flatnonzero(np.logical_and.reduce(wins)))
+    def _left_after(self, rounds: int) -> Array:
+        left = np.arange(self.rows.block.height)
+        for done in range(self.rounds, rounds):
+            left = _winners(self.rows.places[0], left, done)
+        return left
+
+    def _only(self, left: Array) -> Picked:
+        return self.rows if len(left) == self.rows.block.height else self.rows.take(left)
 
     @cached_property
     def with_extremes(self) -> Picked:
@@ -155,15 +164,20 @@ def _toss(runs: Array, done: int) -> Array:
     return np.asarray(mixed.view(np.int64) < 0)
 
 
-def _wins(positions: Array, done: int) -> Array:
-    return np.asarray(_toss(positions >> (done + 1), done) == (positions >> done) & 1)
+def _winners(positions: Array, left: Array, done: int) -> Array:
+    """Of those that are `left` after `done` rounds, the ones that win the next."""
+    runs = positions.take(left)
+    runs >>= done
+    is_second = runs.astype(np.uint8) & 1
+    runs >>= 1
+    return left.compress(_toss(runs, done) == is_second)
 
 
 def _enough_rounds(positions: Array, rounds: int, size: int) -> tuple[int, Array]:
     """The rounds after which at most `size` of these winners are left, and which they are."""
     left = np.arange(len(positions))
     while len(left) > size:
-        left, rounds = left[_wins(positions[left], rounds)], rounds + 1
+        left, rounds = _winners(positions, left, rounds), rounds + 1
     return rounds, left
 
 
@@ -176,8 +190,10 @@ def _usable_winners(rows: Rows, first: int, rounds: int) -> Array:
     low, high = first + int(span[0]), first + int(span[-1])
     winners = np.arange(low >> rounds, (high >> rounds) + 1)
     for done in reversed(range(rounds)):
-        winners = 2 * winners + _toss(winners, done)
-    winners = winners[(low <= winners) & (winners <= high)] - first
+        second = _toss(winners, done)
+        winners <<= 1
+        winners |= second
+    winners = winners[winners.searchsorted(low) : winners.searchsorted(high, "right")] - first
     return (
         winners if isinstance(used, slice) else winners[used[used.searchsorted(winners)] == winners]
     )

@@ -75,6 +75,8 @@ def ranked(*runs: pl.Series) -> tuple[NDArray[np.intp], Texts]:
     import polars as pl
 
     texts = pl.concat(runs, rechunk=True)
+    if len(runs) == 1 and (texts[:-1] < texts[1:]).all():
+        return np.arange(len(texts)), Texts(texts)
     places = texts.rank("dense").to_numpy().astype(np.intp) - 1
     examples = np.empty(places.max(initial=-1) + 1, np.intp)
     examples[places] = np.arange(len(places))

@@ -62,7 +62,7 @@ class Converter:
         """`like` is the column as it was fitted, or as the first of several files has it."""
         self.column, self.dash, self.typed = column, options.dash, typed
         self.missing_text = {normalised(code) for code in options.missing}
-        self.missing_numbers = missing_numbers(options)
+        self.missing_numbers = missing_numbers(options) if options.missing else []
         #: The column's, or else the first currency met.
         self._unit = column.unit
         self._lost_percent = like is not None and like.unit == "%" != column.unit
