@@ -133,7 +133,8 @@ class GroupRanges:
         self._sample, self._by = sample, by
         self._rangers: dict[str, Deferred] = {}
 
-    def of(self, key: str, make: Callable[[], Result]) -> Result:
+    def of(self, key: str, maker: Callable[..., Result], *given: object) -> Result:
+        make = partial(maker, *given)
         if key not in self._rangers:
             self._rangers[key] = Deferred(partial(self._ranging, key, make))
         return replace(make(), ranger=self._rangers[key])

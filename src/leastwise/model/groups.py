@@ -108,9 +108,11 @@ def _solved(planned: Plan, gathered: Gathered) -> Groups | None:
             fits.failures[group.label] = Problem("no_rows", words)
             continue
         try:
-            if (maker := solver.maker(place[group.key])) is None:
+            if (recipe := solver.recipe(place[group.key])) is None:
                 return None
-            fits.makers[group.label] = partial(ranged, group.key, maker) if ranged else maker
+            # One object for each group: with thousands, Python's collector is much of the cost.
+            maker = partial(ranged, group.key, *recipe) if ranged else partial(*recipe)
+            fits.makers[group.label] = maker
         except LeastwiseError as error:
             fits.failures[group.label] = error.problem
     return fits
@@ -132,16 +134,17 @@ class _GroupSolver:
         else:  # A batch outlives the fit, and must not keep the data alive.
             self.evidence = partial(Evidence, final=gathered.final, passes=planned.passes)
 
-    def maker(self, index: int) -> Callable[[], Result] | None:
+    def recipe(self, index: int) -> tuple[Callable[..., Result], *tuple[object, ...]] | None:
+        """A function that makes a group's fit, and its arguments."""
         estimator = self.method[0]
         if self.batch is not None:
             need_enough_rows(self.rows[index], self.coding, estimator, self.bare)
-            return partial(self._from_batch, index) if self.batch.vouched[index] else None
+            return (_GroupSolver._from_batch, self, index) if self.batch.vouched[index] else None
         own = self.moments.group(index)
         coding, moments = coded(self.design, own, self.labels, estimator.is_penalised)
         need_enough_rows(moments.rows, coding, estimator, self.bare)
         fit = solved(self.evidence(coding, moments, self._provenance(index)), *self.method)
-        return None if fit is None else partial(replace, fit)
+        return None if fit is None else (replace, fit)
 
     def _from_batch(self, index: int) -> Result:
         assert self.batch is not None
