@@ -14,6 +14,7 @@ from leastwise.design.levels import likely_meant
 from leastwise.errors import LeastwiseError, Option, Problem
 from leastwise.tables import Block, CleaningLog, Column
 from leastwise.tables.column import normalised
+from leastwise.tables.texts import keys_among
 from leastwise.wording import listing
 
 if TYPE_CHECKING:
@@ -53,9 +54,12 @@ class Where:
     def absent_levels(self, cleaning: CleaningLog) -> Iterator[Problem]:
         """After a pass: a note on text that no row has, or an error if it looks misspelt."""
         for test in (node for node in walk(self.condition) if isinstance(node, HasLevel)):
-            column, seen = self.column(test.column), cleaning.spellings(test.column)
-            absent = [level for level in test.levels if column.key(level) not in seen]
+            column = self.column(test.column)
             named = set(map(column.key, test.levels))
+            met = keys_among(cleaning.seen.get(test.column, {}), named)
+            if not (absent := [level for level in test.levels if column.key(level) not in met]):
+                continue
+            seen = cleaning.spellings(test.column)
             others = [label for key, label in seen.items() if key not in named]
             for level in absent[:10]:
                 if (meant := likely_meant(level, others)) is not None:
@@ -67,9 +71,8 @@ class Where:
                         column=column.name,
                         value=level[:80],
                     )
-            if absent:
-                message = f"The condition names a value that no row has in {column.name}."
-                yield Problem("where_absent_level", message, column=column.name)
+            message = f"The condition names a value that no row has in {column.name}."
+            yield Problem("where_absent_level", message, column=column.name)
 
     def resolve(self, name: str) -> str:
         found = [each for each in self.names if normalised(each) == normalised(name)]

@@ -111,8 +111,8 @@ def _solved(planned: Plan, gathered: Gathered) -> Groups | None:
             if (recipe := solver.recipe(place[group.key])) is None:
                 return None
             # One object for each group: with thousands, Python's collector is much of the cost.
-            maker = partial(ranged, group.key, *recipe) if ranged else partial(*recipe)
-            fits.makers[group.label] = maker
+            call = (ranged, group.key, *recipe) if ranged else recipe
+            fits.makers[group.label] = partial(call[0], *call[1:])
         except LeastwiseError as error:
             fits.failures[group.label] = error.problem
     return fits

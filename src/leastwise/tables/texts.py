@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, ItemsView, Iterator, Mapping, Sequence, ValuesView
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -155,8 +155,8 @@ class Spellings(Seen):
     def values(self) -> ValuesView[int]:
         return self._counts.values()
 
-    def among(self, texts: Collection[str]) -> Seen:
-        found = self._rows.filter(self._rows["text"].is_in(list(texts)))
+    def among(self, part: Literal["key", "text"], wanted: Collection[str]) -> Seen:
+        found = self._rows.filter(self._rows[part].is_in(list(wanted)))
         return Spellings(found, 0)._counts if found.height else {}
 
 
@@ -165,7 +165,13 @@ def _as_dict(table: pl.DataFrame) -> Seen:
     return dict(zip(zip(keys, texts, strict=True), counts, strict=True))
 
 
+def keys_among(seen: Seen, keys: Collection[str]) -> set[str]:
+    """Those that occur."""
+    few = seen.among("key", keys) if isinstance(seen, Spellings) else seen
+    return {key for key, _ in few if key in keys}
+
+
 def counts_of(seen: Seen, texts: Collection[str]) -> dict[str, int]:
     """How often those of some spellings that occur were met."""
-    few = seen.among(texts) if isinstance(seen, Spellings) else seen
+    few = seen.among("text", texts) if isinstance(seen, Spellings) else seen
     return {text: count for (_, text), count in few.items() if text in texts}
