@@ -150,6 +150,7 @@ def test_a_browser_keeps_the_report_in_order_and_on_the_page(worldwide, visit, t
     page.set_viewport_size({"width": 1600, "height": 900})
     places = page.locator(".findings li li", has_text="المستوى").evaluate(
         """item => [...item.childNodes].map(node => {
+            item.style.whiteSpace = "nowrap";  // Where a line breaks depends on the fonts.
             const range = document.createRange();
             range.selectNode(node);
             return range.getBoundingClientRect().left;
