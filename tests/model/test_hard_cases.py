@@ -250,3 +250,9 @@ def test_a_row_that_breaks_a_relation_between_columns_is_extrapolated():
         False,
         True,
     ]
+
+
+def test_blanks_in_the_target_bring_no_advice_to_do_without_it():
+    rows = {"x": [1, 2, 3, 4, None, 6, 7], "y": [1, 3, 2, 5, 4, None, None]}
+    (note,) = (n.message for n in lw.fit(rows, "y ~ x").notes if n.code == "many_rows_dropped")
+    assert note.endswith("doing without x would keep more.")

@@ -77,4 +77,4 @@ def test_the_notes_count_spellings_and_markers(tmp_path):
     pl.DataFrame({"x": x, "id": ids, "y": x**3}).write_csv(tmp_path / "ids.csv")
     notes = str(lw.fit(tmp_path / "ids.csv", "y ~ x", cluster="id").notes)
     assert "4,002 spellings, 4,001 levels" in notes
-    assert "Kept NA as a level of id, in 2 rows" in notes
+    assert "Kept NA as a level of id (2 rows)" in notes

@@ -256,7 +256,7 @@ def test_na_is_a_level_with_a_note_that_counts_it(file):
     )
     for options in ({"formula": "y ~ x + site"}, {"formula": "y ~ x", "cluster": "site"}):
         (note,) = [note for note in lw.fit(path, **options).notes if note.code == "na_level"]
-        assert ("in 3 rows" in note.message, note.options) == (True, [Option("missing", ("NA",))])
+        assert ("(3 rows)" in note.message, note.options) == (True, [Option("missing", ("NA",))])
     assert lw.fit(path, "y ~ x + site", missing="NA").n == 6
 
 

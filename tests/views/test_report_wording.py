@@ -157,6 +157,7 @@ def test_a_browser_keeps_the_report_in_order_and_on_the_page(worldwide, visit, t
         })"""
     )
     assert len(places) == 5 and places == sorted(places)
+    page.reload()
     page.emulate_media(media="print")
     page.set_viewport_size({"width": 673, "height": 900})  # A4, less the margins.
     assert page.evaluate("document.documentElement.scrollWidth") <= 673

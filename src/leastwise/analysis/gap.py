@@ -129,7 +129,7 @@ def gap(
         *(_cautions(column.name, steps, sizes, held_back) if differences else ()),
         *(note for note in all_notes(fit) if note.code in _DEFAULTS),
         *whole.provenance.notes,
-        *whole.provenance.row_notes(whole.n),
+        *whole.row_notes,
     ]
     return Gap(
         of=column.name,

@@ -88,7 +88,7 @@ def unusual(fit: Result, data: Any, id: str | None = None, level: float = 0.95) 
 
 def _notes(fit: Result, listed: list[UnusualRow]) -> list[Problem]:
     """Who is listed depends on the model, which may have been chosen by default."""
-    notes = [Problem("model", f"The model is {fit.formula}."), *fit.provenance.row_notes(fit.n)]
+    notes = [Problem("model", f"The model is {fit.formula}."), *fit.row_notes]
     all_high = len(listed) >= 3 and all(row.actual > row.expected > 0 for row in listed)
     if all_high and not fit.design.logged:
         target = describe(fit.design.target, quoted)

@@ -17,7 +17,7 @@ _MOST_DROPPED_NOTES = 20
 
 def all_notes(fit: Result) -> list[Problem]:
     """What was done to the data, and why anything is undefined."""
-    return [*fit.provenance.notes, *fit.provenance.row_notes(fit.n), *model_notes(fit)]
+    return [*fit.provenance.notes, *fit.row_notes, *model_notes(fit)]
 
 
 def model_notes(fit: Result) -> Iterator[Problem]:

@@ -10,9 +10,10 @@ from leastwise.core.gram import Gram, assemble
 from leastwise.core.moments import Moments
 from leastwise.core.solution import Solution
 from leastwise.design.coding import Coding
+from leastwise.design.expressions import variables
 from leastwise.design.rows import Encoder
 from leastwise.design.terms import Design
-from leastwise.errors import LeastwiseError
+from leastwise.errors import LeastwiseError, Problem
 from leastwise.passes.provenance import Provenance
 
 
@@ -84,6 +85,10 @@ class Estimate:
                 f"{purpose} cannot be had with absorbed effects. "
                 "Write those factors before the |, as in y ~ x + C(firm)."
             )
+
+    @property
+    def row_notes(self) -> list[Problem]:
+        return self.provenance.row_notes(self.n, variables(self.design.target))
 
     @property
     def rss(self) -> float:

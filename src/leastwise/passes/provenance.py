@@ -1,5 +1,6 @@
 """How a fit's rows were read and chosen, and which were left out."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from leastwise.design.notes import condition_notes, imputation_notes
@@ -22,7 +23,8 @@ class Provenance:
     dropped: DroppedRows = NONE_DROPPED
     notes: tuple[Problem, ...] = ()
 
-    def row_notes(self, used: int) -> list[Problem]:
+    def row_notes(self, used: int, target: Collection[str] = ()) -> list[Problem]:
+        """`target` names the columns that no model can do without."""
         dropped = self.dropped
         notes = [*condition_notes(self.selection.where, dropped), *imputation_notes(dropped)]
         if dropped.incomplete:
@@ -35,9 +37,10 @@ class Provenance:
             notes.append(Problem("rows_dropped", f"{message} {by_column}."))
             if (share := dropped.incomplete / total) >= _LARGE_SHARE:
                 blamed = [name for name, count in ranked if 3 * count >= ranked[0][1]]
-                advice = f"Filling in or doing without {listing(blamed)} would keep more."
+                spare = listing([name for name in blamed if name not in target])
+                advice = f" Filling in or doing without {spare} would keep more." if spare else ""
                 notes.append(
-                    Problem("many_rows_dropped", f"Blanks cost {share:.0%} of the rows. {advice}")
+                    Problem("many_rows_dropped", f"Blanks cost {share:.0%} of the rows.{advice}")
                 )
         if dropped.weightless:
             message = f"Left out {counted(dropped.weightless, 'row')} with a weight of zero."

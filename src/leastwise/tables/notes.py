@@ -117,17 +117,16 @@ def _about_guesses(cleaning: CleaningLog, columns: Sequence[Column]) -> Iterator
         elif what == "short year":
             words = f"Read the two-digit years in {listing(each)} as {detail}. "
             yield Problem("two_digit_years", words, Option("century_start"), " moves that window.")
-    for column in columns:
-        seen = cleaning.seen.get(column.name)
-        if seen and (found := counts_of(seen, _LIKE_NA)):
-            yield Problem(
-                "na_level",
-                f"Kept {listing(sorted(found))} as a level of {column.name}, in "
-                f"{counted(sum(found.values()), 'row')}. If it means missing, give ",
-                Option("missing", tuple(sorted(found))),
-                ".",
-                column=column.name,
-            )
+    counts = {
+        c.name: counts_of(seen, _LIKE_NA) for c in columns if (seen := cleaning.seen.get(c.name))
+    }
+    if kept := {name: found for name, found in counts.items() if found}:
+        spelt = tuple(sorted({word for found in kept.values() for word in found}))
+        each = [f"{name} ({counted(sum(found.values()), 'row')})" for name, found in kept.items()]
+        words = (
+            f"Kept {listing(spelt)} as a level of {listing(each, 8)}. If it means missing, give "
+        )
+        yield Problem("na_level", words, Option("missing", spelt), ".")
 
 
 def _reading(column: Column, cleaning: CleaningLog) -> str:
