@@ -14,6 +14,7 @@ import numpy as np
 
 from leastwise.core.columns import Columns
 from leastwise.core.dd import Array
+from leastwise.core.moments import Keys
 from leastwise.design.cases import case_rows
 from leastwise.design.coding import Coding
 from leastwise.design.derivatives import Derivatives
@@ -157,11 +158,19 @@ class _Effects:
         return column_sums(self.coding, rows, groups, count, ones)
 
     def _changes(self, cases: dict[str, Array], name: str, groups: Array) -> Iterator[Array]:
-        def at_level(index: int) -> Array:
-            moved = cases | {name: np.full(len(groups), index)}
-            return self._sums(case_rows(self.coding, moved), groups)
+        def moved_to(index: int) -> Rows:
+            return case_rows(self.coding, cases | {name: np.full(len(groups), index)})
 
-        start = at_level(baseline := self.coding.baselines[name])
+        def at_level(index: int) -> Array:
+            if shapes_columns:
+                return self._sums(moved_to(index), groups)
+            keys = Keys(np.full(len(groups), index), first.factors[name].labels)
+            return self._sums(replace(first, factors={**first.factors, name: keys}), groups)
+
+        design = self.coding.design
+        shapes_columns = name in [*design.layout.raw, *(test.column for test in design.level_tests)]
+        first = moved_to(baseline := self.coding.baselines[name])
+        start = self._sums(first, groups)
         return (at_level(i) - start for i in range(len(self.coding.levels[name])) if i != baseline)
 
     def _derived(self, rows: Rows, derivatives: Derivatives) -> Rows:

@@ -43,11 +43,18 @@ def column_sums(coding: Coding, rows: Rows, keys: Array, count: int, ones: float
     size, columns = len(coding.columns), rows.columns
     # Past the offset's place is one for −1, a column that the model leaves out.
     sums, starts = np.zeros((count, size + 2)), keys * (size + 2)
+
+    def add(place: Array | int, values: Array | float) -> None:
+        first = np.ravel(place)[:1]
+        if count == 1 and np.all(place == first):  # As it is where all rows are moved to one level.
+            sums[0, first] += np.sum(values) if np.ndim(values) else values * len(keys)
+        else:
+            np.add.at(sums.reshape(-1), starts + np.where(place < 0, size + 1, place), values)
+
     places = Projection(coding, np.zeros(size), np.zeros((size, 0)), np.zeros(0)).places(rows)
     for column, place in [*enumerate(coding.places[0][:-1]), *places]:
-        values = columns.column(column) if column else ones
-        np.add.at(sums.reshape(-1), starts + place % (size + 2), values)
-    np.add.at(sums.reshape(-1), starts + size, rows.offset)
+        add(place, columns.column(column) if column else ones)
+    add(size, rows.offset)
     sums[:, : coding.first] = 0
     return sums[:, :-1]
 

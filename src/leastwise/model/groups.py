@@ -111,7 +111,7 @@ def _solved(planned: Plan, gathered: Gathered) -> Groups | None:
             if (recipe := solver.recipe(place[group.key])) is None:
                 return None
             # One object for each group: with thousands, Python's collector is much of the cost.
-            call = (ranged, group.key, *recipe) if ranged else recipe
+            call: tuple[Any, ...] = (ranged, group.key, *recipe) if ranged else recipe
             fits.makers[group.label] = partial(call[0], *call[1:])
         except LeastwiseError as error:
             fits.failures[group.label] = error.problem
