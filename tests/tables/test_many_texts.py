@@ -78,3 +78,11 @@ def test_the_notes_count_spellings_and_markers(tmp_path):
     notes = str(lw.fit(tmp_path / "ids.csv", "y ~ x", cluster="id").notes)
     assert "4,002 spellings, 4,001 levels" in notes
     assert "Kept NA as a level of id (2 rows)" in notes
+
+
+def test_a_condition_finds_its_level_among_many():
+    named = panel().with_columns(worker=pl.format("w{}", "worker"))
+    fit = lw.fit(named, "y ~ x", where="worker != 'w7' and worker != 'nobody at all'")
+    assert fit.n == (named["worker"] != "w7").sum() < named.height
+    assert "where_absent_level" in [note.code for note in fit.notes]
+    assert "where_absent" not in str(lw.fit(named, "y ~ x", where="worker != 'w7'").notes)
