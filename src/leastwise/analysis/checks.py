@@ -160,6 +160,13 @@ def _too_few_rows(fit: Result) -> Verdict:
     )
 
 
+def _at_most(inside: int, rows: int, level: float) -> float:
+    """The binomial's lower tail. SciPy has it, but takes longer to load than most fits take."""
+    counts = np.arange(1, inside + 1)
+    steps = np.log((rows - counts + 1) / counts * level / (1 - level))
+    return float(np.exp(rows * np.log1p(-level) + np.cumsum(np.append(0.0, steps))).sum())
+
+
 def _coverage(fit: Result, seen: Inspection, level: float) -> Verdict | Reason:
     """Of all the rows, or of the large group whose shortfall is least likely to be chance."""
     if not _has_ranges(fit):
@@ -167,10 +174,8 @@ def _coverage(fit: Result, seen: Inspection, level: float) -> Verdict | Reason:
     whole, *_ = groups = held_by_group(fit, seen.sample, level)
     worst, least = whole, 1.0
     if short := [each for each in groups if each.share < level - _COVERAGE_SHORTFALL]:
-        from scipy.special import bdtr
-
         chances = [
-            float(bdtr(e.inside, e.rows, level)) * (1 if e is whole else len(groups)) for e in short
+            _at_most(e.inside, e.rows, level) * (1 if e is whole else len(groups)) for e in short
         ]
         least = min(chances)
         worst = short[chances.index(least)] if least < CHANCE else whole
