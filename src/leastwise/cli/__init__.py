@@ -2,39 +2,37 @@
 
 import atexit
 import gc
+import signal
 import sys
-from typing import Annotated
 
-import typer
+import click
 
 from leastwise import __version__
 from leastwise.cli import browser, fitting, inference, models, process, questions, review
 from leastwise.cli.flags import as_flag
 from leastwise.cli.options import flattened
+from leastwise.cli.parser import command
 from leastwise.errors import LeastwiseError, spelling
 from leastwise.wording import printable
 
-app = typer.Typer(
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+
+class _Program(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> None:
+        try:
+            super().invoke(ctx)
+        except KeyboardInterrupt:
+            # Shells expect this status of Ctrl-C, where Click would give 1.
+            ctx.exit(128 + signal.SIGINT)
+
+
+@click.group(
+    cls=_Program, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
 )
-
-
-def _show_version(asked: bool) -> None:
-    if asked:
-        print(f"leastwise {__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-def _program(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
-    ] = False,
-) -> None:
+@click.version_option(__version__, message="leastwise %(version)s", help="Show the version.")
+def app() -> None:
     """Linear regression that keeps its digits, reads your spreadsheet and explains itself.
 
     \b
@@ -64,7 +62,7 @@ for _command in (
     models.update,
     models.merge,
 ):
-    app.command(_command.__name__)(flattened(_command))
+    app.add_command(command(flattened(_command)))
 
 
 def program() -> None:
@@ -72,9 +70,6 @@ def program() -> None:
     # Start-up makes many objects and little garbage. Nor need any be collected on the way out.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
-    # Typer builds every option of every command that it is given.
-    named = [c for c in app.registered_commands if c.name in sys.argv[1:2]]
-    app.registered_commands = named or app.registered_commands
     main()
 
 

@@ -2,16 +2,14 @@
 
 from typing import Annotated
 
-from typer import Argument, Option
-
 from leastwise.cli.flags import as_flag
-from leastwise.cli.options import option
+from leastwise.cli.parser import Argument, option
 
 
 def app(
-    file: Annotated[str | None, Argument(metavar="FILE", help="A table to start with.")] = None,
+    file: Annotated[str | None, Argument(value="FILE", help="A table to start with.")] = None,
     port: Annotated[
-        int, Option(metavar="N", min=0, max=65535, help="The port; 0 takes any free one.")
+        int, option(value="N", within=(0, 65535), help="The port; 0 takes any free one.")
     ] = 0,
     no_browser: Annotated[bool, option("--no-browser", help="Only print the address.")] = False,
 ) -> None:

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, BinaryIO
 
-import typer
+import click
 
 from leastwise.wording import printable
 
@@ -29,7 +29,7 @@ def show(sections: Sequence[Section], markdown: bool = False) -> None:
     if markdown:
         return print(as_markdown(sections))
     width = min(shutil.get_terminal_size((100, 24)).columns, 100)
-    return typer.echo(as_text(sections, width, lambda title: typer.style(title, bold=True)))
+    return click.echo(as_text(sections, width, lambda title: click.style(title, bold=True)))
 
 
 def show_json(document: Any) -> None:
@@ -42,7 +42,7 @@ def say(message: str) -> None:
 
 @contextmanager
 def polars_output() -> Iterator[BinaryIO]:
-    """Standard output. Typer ends quietly on a closed pipe, but Polars' error lacks its number."""
+    """Standard output. Click ends quietly on a closed pipe, but Polars' error lacks its number."""
     try:
         yield sys.stdout.buffer
     except OSError as error:

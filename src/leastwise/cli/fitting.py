@@ -18,8 +18,8 @@ from leastwise.cli.options import (
     RevealInModel,
     Save,
     opened,
-    option,
 )
+from leastwise.cli.parser import option
 from leastwise.errors import LeastwiseError
 from leastwise.output import Input, need_report_name, refuse_to_overwrite
 from leastwise.wording import listing

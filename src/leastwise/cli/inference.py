@@ -4,8 +4,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument
-
 import leastwise as lw
 from leastwise.cli import console
 from leastwise.cli.options import (
@@ -17,8 +15,8 @@ from leastwise.cli.options import (
     Reading,
     Reveal,
     opened,
-    option,
 )
+from leastwise.cli.parser import Argument, option
 from leastwise.errors import LeastwiseError
 from leastwise.output import atomic
 
@@ -132,7 +130,7 @@ def slopes(
 
 
 def table(
-    models: Annotated[list[str], Argument(metavar="MODEL", help="Files written by fit --save.")],
+    models: Annotated[list[str], Argument(value="MODEL", help="Files written by fit --save.")],
     *,
     terms: Annotated[
         list[str] | None, option(value="TERM", help="A row to show; default all.")

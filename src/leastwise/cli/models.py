@@ -8,8 +8,6 @@ from glob import glob
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
-
 import leastwise as lw
 from leastwise import errors
 from leastwise.cli import console
@@ -24,8 +22,8 @@ from leastwise.cli.options import (
     RevealInModel,
     Save,
     Scheduler,
-    option,
 )
+from leastwise.cli.parser import Argument, option
 from leastwise.errors import LeastwiseError
 from leastwise.output import Input
 from leastwise.wording import counted, listing
@@ -43,7 +41,7 @@ if TYPE_CHECKING:
 def predict(
     model: ModelFile,
     given: Annotated[
-        list[str] | None, Argument(metavar="FILE | NAME=VALUE", help="What to estimate.")
+        list[str] | None, Argument(value="FILE | NAME=VALUE", help="What to estimate.")
     ] = None,
     *,
     level: Level = 0.95,
@@ -193,8 +191,8 @@ def show_groups(
 
 def serve(
     model: ModelFile,
-    port: Annotated[int, Option(metavar="N", min=0, max=65535, help="The port.")] = 8000,
-    host: Annotated[str, Option(metavar="ADDRESS", help="Where to listen.")] = "127.0.0.1",
+    port: Annotated[int, option(value="N", within=(0, 65535), help="The port.")] = 8000,
+    host: Annotated[str, option(value="ADDRESS", help="Where to listen.")] = "127.0.0.1",
     level: Level = 0.95,
     reveal: Reveal = False,
 ) -> None:
@@ -241,7 +239,7 @@ def update(
 
 
 def merge(
-    models: Annotated[list[str], Argument(metavar="MODEL", help="Saved fits of one formula.")],
+    models: Annotated[list[str], Argument(value="MODEL", help="Saved fits of one formula.")],
     save: Save = None,
     reveal_in_model: RevealInModel = False,
     as_json: AsJson = False,

@@ -9,9 +9,8 @@ from dataclasses import dataclass, is_dataclass
 from functools import wraps
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, cast
 
-from typer import Argument, Option
-
 from leastwise.cli.flags import flag, flags
+from leastwise.cli.parser import Argument, option
 from leastwise.errors import LeastwiseError
 from leastwise.spec.declaring import Declaration, declarations
 from leastwise.spec.descent import GradientDescent
@@ -22,20 +21,16 @@ if TYPE_CHECKING:
     from leastwise.engines.dataset import Dataset
 
 
-def option(*names: str, value: str | None = None, help: str) -> Any:
-    return Option(*names, metavar=value, help=help, show_default=False)
-
-
 Files = Annotated[
     list[str],
-    Argument(metavar="FILE", help="Tables, such as CSV, Excel or Parquet; a folder; - for stdin."),
+    Argument(value="FILE", help="Tables, such as CSV, Excel or Parquet; a folder; - for stdin."),
 ]
-ModelFile = Annotated[str, Argument(metavar="MODEL", help="A file written by fit --save.")]
+ModelFile = Annotated[str, Argument(value="MODEL", help="A file written by fit --save.")]
 Cases = Annotated[
     list[str] | None,
     option("--predict", value="NAME=VALUE", help="A case to estimate; give one per predictor."),
 ]
-Level = Annotated[float, Option("--level", metavar="SHARE", help="What the ranges should cover.")]
+Level = Annotated[float, option("--level", value="SHARE", help="What the ranges should cover.")]
 AsJson = Annotated[bool, option("--json", help="Print JSON, for programs.")]
 AsMarkdown = Annotated[bool, option("--markdown", help="Print Markdown.")]
 Reveal = Annotated[bool, option("--reveal", help="Show groups of fewer than three rows too.")]
@@ -157,7 +152,7 @@ def _gathered(group: Any, given: dict[str, Any]) -> Any:
 
 
 def flattened(command: Callable[..., None]) -> Callable[..., None]:
-    """Typer has no option groups, so each dataclass parameter becomes its fields."""
+    """Click has no option groups, so each dataclass parameter becomes its fields."""
     groups: dict[str, Any] = {}
     parameters: list[inspect.Parameter] = []
     for parameter in inspect.signature(command).parameters.values():
@@ -178,5 +173,4 @@ def flattened(command: Callable[..., None]) -> Callable[..., None]:
 
     flat = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in parameters]
     run.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
-    run.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
     return run

@@ -3,8 +3,6 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
-
 import leastwise as lw
 from leastwise.cli import console
 from leastwise.cli.cases import one_case
@@ -18,8 +16,8 @@ from leastwise.cli.options import (
     Reading,
     Reveal,
     opened,
-    option,
 )
+from leastwise.cli.parser import Argument, option
 from leastwise.errors import LeastwiseError
 from leastwise.output import refuse_to_overwrite
 
@@ -49,7 +47,7 @@ def _fitted(dataset: "Dataset", model: Model) -> "Fit":
 def preview(
     files: Files,
     *,
-    rows: Annotated[int, Option(metavar="N", min=0, max=1000, help="Rows to show.")] = 5,
+    rows: Annotated[int, option(value="N", within=(0, 1000), help="Rows to show.")] = 5,
     markdown: AsMarkdown = False,
     output: Annotated[
         str | None, option("--output", "-o", value="FIGURE", help="Draw it as PNG, SVG or PDF.")
@@ -76,7 +74,7 @@ def preview(
 
 
 def plot(
-    kind: Annotated[str, Argument(metavar="KIND", help=_KINDS)],
+    kind: Annotated[str, Argument(value="KIND", help=_KINDS)],
     files: Files,
     output: Annotated[
         str, option("--output", "-o", value="FIGURE", help="PNG, SVG or PDF; GIF for descent.")
@@ -150,7 +148,7 @@ def unusual(
     model: Model,
     *,
     level: Annotated[
-        float, Option(metavar="SHARE", help="The chance of listing no row if all are ordinary.")
+        float, option(value="SHARE", help="The chance of listing no row if all are ordinary.")
     ] = 0.95,
     as_json: AsJson = False,
     markdown: AsMarkdown = False,

@@ -4,7 +4,8 @@ from typing import Annotated
 
 import leastwise as lw
 from leastwise.cli import console
-from leastwise.cli.options import AsJson, AsMarkdown, Declared, Files, Reading, opened, option
+from leastwise.cli.options import AsJson, AsMarkdown, Declared, Files, Reading, opened
+from leastwise.cli.parser import option
 from leastwise.output import refuse_to_overwrite
 from leastwise.spec.declaring import declarations
 from leastwise.spec.review import ReviewOptions
