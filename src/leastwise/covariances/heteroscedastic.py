@@ -43,12 +43,19 @@ class Heteroscedastic(Sandwich, frozen=True, tag="heteroscedastic"):
     def _meat_and_blind(self, scored: Scored) -> Array:
         pull = pulls(scored)
         both = np.zeros((2, *scored.fit.solution.factor.shape))
-        if self.kind in _LEVERAGE_POWER:
-            if (alone := scored.leverage == 1).any():
-                lone = scored.take(np.flatnonzero(alone))
-                both[1] = lone.outer(np.sqrt(lone.weights))
-            pull /= np.where(alone, np.inf, 1 - scored.leverage) ** _LEVERAGE_POWER[self.kind]
-        both[0] = scored.outer(pull)
+        if self.kind not in _LEVERAGE_POWER:
+            both[0] = scored.outer(pull)
+            return both
+        power, alone = _LEVERAGE_POWER[self.kind], np.zeros(len(pull), bool)
+
+        def inflated(run: slice, leverage: Array) -> Array:
+            alone[run] = leverage == 1
+            return np.asarray(pull[run] / np.where(alone[run], np.inf, 1 - leverage) ** power)
+
+        both[0] = scored.outer_by_leverage(inflated)
+        if alone.any():
+            lone = scored.take(np.flatnonzero(alone))
+            both[1] = lone.outer(np.sqrt(lone.weights))
         return both
 
     def notes(self, fit: Estimate) -> Iterator[Problem]:

@@ -5,6 +5,7 @@ into its part among the numeric columns, which is short and is formed, and the p
 which only levels reach, and whose products are looked up.
 """
 
+from collections.abc import Callable
 from functools import cached_property
 from itertools import combinations, product
 from typing import Any
@@ -57,6 +58,16 @@ class Lengths:
         joined = self._joined(near * weights @ near.T, across, within.reshape(size, size))
         exceptions = _formed_outer(self.image, rows.take(doubtful), pulls[doubtful])
         return np.asarray(joined + exceptions)
+
+    def outer_by_length(self, rows: Rows, pulls: Callable[[slice, Array], Array]) -> Array:
+        """`outer`, for pulls that follow from a run's lengths. No image is formed twice."""
+        if self._repays(rows.columns.height):
+            return self.outer(rows, pulls(slice(None), self.of(rows)))
+        total = np.zeros((len(self.image.matrix), len(self.image.matrix)))
+        for run, _, z in self.image.chunks(rows):
+            z *= pulls(run, np.einsum("ij,ij->j", z, z))
+            total += z @ z.T
+        return total
 
     def outer_of_sums(self, sums: KeyedSums) -> Array:
         """Σ image × imageᵀ over the keys' sums."""

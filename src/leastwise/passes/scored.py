@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 
 import numpy as np
@@ -57,16 +57,29 @@ class Scored:
         """Σ pull² × row × rowᵀ, in the basis."""
         return self._scorer.lengths.outer(self.rows, pulls)
 
+    def outer_by_leverage(self, pulls: Callable[[slice, Array], Array]) -> Array:
+        """`outer`, for pulls that follow from the leverages of a run of rows."""
+        return self._scorer.lengths.outer_by_length(
+            self.rows, lambda run, lengths: pulls(run, self._leverage(run, lengths))
+        )
+
     def sums_by(self, keys: Array, count: int, pulls: Array) -> KeyedSums:
         """Σ pull × row for each key, to be projected when all are merged."""
         return KeyedSums.of(self._scorer.line, self.rows, keys, count, pulls)
 
     @cached_property
     def leverage(self) -> Array:
-        leverage = self._scorer.lengths.of(self.rows)
-        if (effects := self.fit.coding.effects) is not None:
-            leverage += effects.leverage(self.rows)
-        leverage *= self.weights
+        return self._leverage(slice(None), self._scorer.lengths.of(self.rows))
+
+    @cached_property
+    def _absorbed_leverage(self) -> Array | None:
+        effects = self.fit.coding.effects
+        return None if effects is None else effects.leverage(self.rows)
+
+    def _leverage(self, run: slice, lengths: Array) -> Array:
+        if self._absorbed_leverage is not None:
+            lengths = lengths + self._absorbed_leverage[run]
+        leverage: Array = lengths * self.weights[run]
         leverage[leverage > LEVERAGE_ONE] = 1
         return leverage
 
