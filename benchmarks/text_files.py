@@ -29,7 +29,7 @@ def text(rng):
     files = {
         "plain": plain,
         "a line break inside quotes in 1% of rows": plain.with_columns(note=notes),
-        "a row of totals, which takes a second pass": pl.concat([labelled, total]),
+        "a last row of totals": pl.concat([labelled, total]),
     }
     header("CSV", "ours", "Polars, whole", "times as long")
     with TemporaryDirectory() as folder:

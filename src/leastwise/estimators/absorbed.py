@@ -28,7 +28,7 @@ from leastwise.engines.dataset import Request
 from leastwise.errors import LeastwiseError, Option, Problem
 from leastwise.estimators.base import Estimator, Evidence
 from leastwise.passes.estimate import Estimate, gram_of
-from leastwise.passes.panel import Panel
+from leastwise.passes.panel import LevelSums
 from leastwise.passes.projection import Projection
 from leastwise.passes.steps import Step
 from leastwise.spec.request import Spec
@@ -74,7 +74,7 @@ class Absorbed(Estimator, frozen=True, tag="absorbed"):
         return cls(for_cr2=str(spec.se).upper() == "CR2")
 
     def alongside(self, encoder: Encoder) -> Step[Any]:
-        return Panel.step(encoder)
+        return LevelSums.step(encoder)
 
     def covariance(self, spec: Spec) -> Covariance:
         return choose_covariance(spec)
@@ -160,7 +160,7 @@ def _without_constant(solution: Solution, tss: float) -> Solution:
 
 def _effects(evidence: Evidence, for_cr2: bool) -> Effects:
     assert evidence.gathered is not None
-    panel: Panel = evidence.gathered.alongside
+    panel: LevelSums = evidence.gathered.alongside
     design, raw, network = evidence.coding.design, evidence.gram, panel.network
     absorbed, means = range(len(design.absorbed)), raw.means.hi
     sums = panel.coded_sums(evidence.coding)
@@ -200,7 +200,7 @@ def _effects(evidence: Evidence, for_cr2: bool) -> Effects:
     )
 
 
-def _factor(evidence: Evidence, panel: Panel, at: int, effects: Array) -> AbsorbedFactor:
+def _factor(evidence: Evidence, panel: LevelSums, at: int, effects: Array) -> AbsorbedFactor:
     column, keys = evidence.coding.design.column[panel.names[at]], panel.keys[at]
     assert evidence.gathered is not None
     spelt = evidence.gathered.cleaning.spellings(column.name) if column.fold_case else {}

@@ -29,7 +29,7 @@ ColumnKey = tuple[int, tuple[str, ...], int]
 
 
 @dataclass(frozen=True, eq=False)
-class Panel:
+class LevelSums:
     """`names` are the absorbed factors, and then any other columns of clusters.
 
     `keys` has each one's levels, sorted. `sums` has each absorbed factor's weighted sums by level.
@@ -43,11 +43,11 @@ class Panel:
     counts: Network
 
     @staticmethod
-    def step(encoder: Encoder) -> Step[Panel]:
+    def step(encoder: Encoder) -> Step[LevelSums]:
         request = Request(encoder.columns, encoder.selection.keep, whole=True)
         return Step(request, _OfBlock(encoder))
 
-    def __add__(self, other: Panel) -> Panel:
+    def __add__(self, other: LevelSums) -> LevelSums:
         united = list(map(in_order, self.keys, other.keys))
         keys, sizes = [each for _, each in united], [len(each) for _, each in united]
         mine = [places[: len(own)] for (places, _), own in zip(united, self.keys, strict=True)]
@@ -62,7 +62,7 @@ class Panel:
         network = counts = self.network.widened(mine, sizes) + other.network.widened(theirs, sizes)
         if self.counts is not self.network:
             counts = self.counts.widened(mine, sizes) + other.counts.widened(theirs, sizes)
-        return Panel(self.names, keys, sums, network, counts)
+        return LevelSums(self.names, keys, sums, network, counts)
 
     def coded_sums(self, coding: Coding) -> list[Array]:
         """For each factor, a row for each level and a column for each of the Gram matrix's."""
@@ -80,7 +80,7 @@ class Panel:
 class _OfBlock:
     encoder: Encoder
 
-    def __call__(self, block: Block) -> Panel:
+    def __call__(self, block: Block) -> LevelSums:
         design, rows = self.encoder.design, self.encoder(block)
         names = list(dict.fromkeys([*design.absorbed, *design.clusters]))
         keys = [_sorted(rows.labels[name]) for name in names]
@@ -90,7 +90,7 @@ class _OfBlock:
         network = counts = Network.of_rows(codes, sizes, rows.weights)
         if rows.weights is not None:
             counts = Network.of_rows(codes, sizes, None)
-        return Panel(names, [values for _, values in keys], sums, network, counts)
+        return LevelSums(names, [values for _, values in keys], sums, network, counts)
 
 
 def _sorted(keys: Keys) -> tuple[Array, Sequence[str]]:
