@@ -131,21 +131,22 @@ class GroupRanges:
 
     def __init__(self, sample: Sample, by: Column) -> None:
         self._sample, self._by = sample, by
-        self._rangers: dict[str, Deferred] = {}
+        self._known: dict[str, Ranging] = {}
 
     def of(self, key: str, maker: Callable[..., Result], *given: object) -> Result:
-        make = partial(maker, *given)
-        if key not in self._rangers:
-            self._rangers[key] = Deferred(partial(self._ranging, key, make))
-        return replace(make(), ranger=self._rangers[key])
+        fit = maker(*given)
+        return replace(fit, ranger=Deferred(partial(self._ranging, key, fit)))
 
     @cached_property
     def _members(self) -> dict[str, Array]:
         return dict(members(keys_of(self._sample.rows.block, self._by, slice(None))))
 
-    def _ranging(self, key: str, make: Callable[[], Result]) -> Ranging:
-        rows = self._sample.rows.take(self._members.get(key, np.empty(0, np.intp)))
-        return ranging_of(make(), replace(self._sample, rows=rows).at_most(SAMPLE_ROWS).rows.block)
+    def _ranging(self, key: str, fit: Result) -> Ranging:
+        if key not in self._known:
+            rows = self._sample.rows.take(self._members.get(key, np.empty(0, np.intp)))
+            own = replace(self._sample, rows=rows).at_most(SAMPLE_ROWS)
+            self._known[key] = ranging_of(fit, own.rows.block)
+        return self._known[key]
 
 
 def ranging_after_update(whole: Result, earlier: Result, more: Moments, sample: Block) -> Ranging:
