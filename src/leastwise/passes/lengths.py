@@ -63,11 +63,9 @@ class Lengths:
         """`outer`, for pulls that follow from a run's lengths. No image is formed twice."""
         if self._repays(rows.columns.height):
             return self.outer(rows, pulls(slice(None), self.of(rows)))
-        total = np.zeros((len(self.image.matrix), len(self.image.matrix)))
-        for run, _, z in self.image.chunks(rows):
-            z *= pulls(run, np.einsum("ij,ij->j", z, z))
-            total += z @ z.T
-        return total
+        return _pulled_outer(
+            self.image, rows, lambda run, z: pulls(run, np.einsum("ij,ij->j", z, z))
+        )
 
     def outer_of_sums(self, sums: KeyedSums) -> Array:
         """Σ image × imageᵀ over the keys' sums."""
@@ -135,8 +133,13 @@ def _formed(image: Projection, rows: Rows, window: slice) -> Array:
 
 
 def _formed_outer(image: Projection, rows: Rows, pulls: Array) -> Array:
+    return _pulled_outer(image, rows, lambda run, _: pulls[run])
+
+
+def _pulled_outer(image: Projection, rows: Rows, pulls: Callable[[slice, Array], Array]) -> Array:
+    """`pulls` is given each run and its images."""
     total = np.zeros((len(image.matrix), len(image.matrix)))
     for run, _, z in image.chunks(rows):
-        z *= pulls[run]
+        z *= pulls(run, z)
         total += z @ z.T
     return total
