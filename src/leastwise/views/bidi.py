@@ -2,9 +2,11 @@
 
 import re
 
-_LETTER = "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"
+RIGHT_TO_LEFT_LETTER = "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"
 # A name: words and digits from its first letter to its last, and a bare number that ends it.
-_NAME = re.compile(f"{_LETTER}(?:[ 0-9_-]*{_LETTER})*(?: [0-9]+(?![0-9%]|[.,][0-9]))?")
+_NAME = re.compile(
+    f"{RIGHT_TO_LEFT_LETTER}(?:[ 0-9_-]*{RIGHT_TO_LEFT_LETTER})*(?: [0-9]+(?![0-9%]|[.,][0-9]))?"
+)
 _TEXT_IN_HTML = re.compile(r"(?<=>)[^<]+")
 _LEFT_TO_RIGHT = "\u200e"
 

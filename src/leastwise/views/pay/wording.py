@@ -16,10 +16,11 @@ from leastwise.analysis.pay.review import PayGap, Review
 from leastwise.analysis.pay.roles import Roles
 from leastwise.spec.review import ACTUAL
 from leastwise.tables import Column
+from leastwise.views.bidi import RIGHT_TO_LEFT_LETTER
 from leastwise.wording import counted, listing
 
 QUARTERS = ("Lowest paid", "Lower middle", "Upper middle", "Highest paid")
-_RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
+_RIGHT_TO_LEFT = re.compile(RIGHT_TO_LEFT_LETTER)
 
 
 def percent(value: float | None, digits: int = 1) -> str:
